@@ -34,7 +34,7 @@ __attribute__((target("avx2"))) static void copy_lines(char *to, const char *fro
 
 void plait_copy_vectors(void *to, const void *from, size_t size)
 {
-    if (size < FEWEST_BYTES || !plait_cpu_is_amd() || plait_best_instructions() != PLAIT_AVX2) {
+    if (size < FEWEST_BYTES || !plait_cpu_is_amd() || plait_best_instructions() < PLAIT_AVX2) {
         memcpy(to, from, size);
     } else if (size <= MOST_BYTES) {
         copy_lines(to, from, size);

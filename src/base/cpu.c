@@ -6,18 +6,22 @@ _Atomic enum plait_maker plait_known_maker = PLAIT_MAKER_UNKNOWN;
 #if defined(__x86_64__)
 #include <cpuid.h>
 
-static bool has_avx2(void)
+static enum plait_instructions best_instructions(void)
 {
-    enum { SSE_AND_AVX_STATE = 6 };
-    unsigned eax, ebx, ecx, edx;
+    enum { AVX_STATE = 0x06, AVX512_STATE = 0xe6 };
+    const unsigned avx512 = bit_AVX512F | bit_AVX512BW | bit_AVX512VL;
+    unsigned eax, ebx, ecx, edx, saved;
     __cpuid(1, eax, ebx, ecx, edx);
     if (!(ecx & bit_OSXSAVE))
-        return false;
-    __asm__ volatile("xgetbv" : "=a"(eax), "=d"(edx) : "c"(0));
-    if ((eax & SSE_AND_AVX_STATE) != SSE_AND_AVX_STATE)
-        return false;
+        return PLAIT_BASELINE;
+    __asm__ volatile("xgetbv" : "=a"(saved), "=d"(edx) : "c"(0));
+    if ((saved & AVX_STATE) != AVX_STATE)
+        return PLAIT_BASELINE;
     __cpuid_count(7, 0, eax, ebx, ecx, edx);
-    return ebx & bit_AVX2;
+    if (!(ebx & bit_AVX2))
+        return PLAIT_BASELINE;
+    bool has_avx512 = (ebx & avx512) == avx512 && (ecx & bit_AVX512VBMI2);
+    return has_avx512 && (saved & AVX512_STATE) == AVX512_STATE ? PLAIT_AVX512 : PLAIT_AVX2;
 }
 
 static bool is_amd(void)
@@ -29,9 +33,9 @@ static bool is_amd(void)
 
 #else
 
-static bool has_avx2(void)
+static enum plait_instructions best_instructions(void)
 {
-    return false;
+    return PLAIT_BASELINE;
 }
 
 static bool is_amd(void)
@@ -43,7 +47,7 @@ static bool is_amd(void)
 
 enum plait_instructions plait_detect_instructions(void)
 {
-    enum plait_instructions best = has_avx2() ? PLAIT_AVX2 : PLAIT_BASELINE;
+    enum plait_instructions best = best_instructions();
     plait_known_instructions = best;
     return best;
 }

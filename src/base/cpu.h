@@ -3,7 +3,9 @@
 
 #include <stdbool.h>
 
-enum plait_instructions { PLAIT_BASELINE, PLAIT_AVX2, PLAIT_INSTRUCTIONS_UNKNOWN };
+/* Each includes those before it. AVX-512 is that of Ice Lake and Zen 4, with VL, BW and VBMI2: the
+ * processors before those slow their clock for it. */
+enum plait_instructions { PLAIT_BASELINE, PLAIT_AVX2, PLAIT_AVX512, PLAIT_INSTRUCTIONS_UNKNOWN };
 
 /* The answer so far, and the slow half of plait_best_instructions(). */
 extern _Atomic enum plait_instructions plait_known_instructions;
