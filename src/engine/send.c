@@ -57,7 +57,7 @@ static size_t piece_size(const struct plait_peer *peer, const struct plait_span 
     size_t largest = PLAIT_PACKET_PAYLOAD;
     if (span->size < FEW_PIECES_BYTES)
         largest /= span->size < FEW_PIECES_BYTES / 2 ? 4 : 2;
-    return plait_min(remaining, largest);
+    return even_share(remaining, largest);
 }
 
 static bool goes_whole(const struct plait_peer *peer, const struct plait_span *span)

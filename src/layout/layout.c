@@ -56,19 +56,17 @@ void plait_layout_release(struct plait_layout *layout)
     }
 }
 
-size_t plait_piece_flatten(struct plait_piece piece, struct plait_piece *runs)
+/* Pieces are passed field by field. A copy of a whole one cannot be loaded until its fields have
+ * been stored, which after packing means waiting for all that was packed. */
+size_t plait_layout_flatten(const struct plait_layout *layout, ptrdiff_t offset, size_t size,
+                            struct plait_piece *runs)
 {
-    const struct plait_layout *layout = piece.layout;
-    if (!layout) {
-        runs[0] = piece;
-        return 1;
-    }
-    size_t parts = layout->is_loop ? piece.size / layout->loop.body.size : layout->list.count;
+    size_t parts = layout->is_loop ? size / layout->loop.body.size : layout->list.count;
     size_t count = 0;
     for (size_t i = 0; i < parts; i++) {
         struct plait_piece part =
             layout->is_loop ? layout->loop.body : plait_entry_at(&layout->list, i);
-        part.offset += piece.offset + (layout->is_loop ? (ptrdiff_t)i * layout->loop.stride : 0);
+        part.offset += offset + (layout->is_loop ? (ptrdiff_t)i * layout->loop.stride : 0);
         count += plait_piece_flatten(part, runs + count);
     }
     return count;

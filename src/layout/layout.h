@@ -87,8 +87,18 @@ static inline size_t plait_piece_runs(struct plait_piece piece)
 
 enum { PLAIT_FEW_RUNS = 16 };
 
+/* The out-of-line half of the next. */
+size_t plait_layout_flatten(const struct plait_layout *layout, ptrdiff_t offset, size_t size,
+                            struct plait_piece *runs);
+
 /* List the runs of a piece that has no more than PLAIT_FEW_RUNS. Returns their number. */
-size_t plait_piece_flatten(struct plait_piece piece, struct plait_piece *runs);
+PLAIT_ALWAYS_INLINE size_t plait_piece_flatten(struct plait_piece piece, struct plait_piece *runs)
+{
+    if (piece.layout)
+        return plait_layout_flatten(piece.layout, piece.offset, piece.size, runs);
+    *runs = (struct plait_piece){piece.offset, piece.size, NULL};
+    return 1;
+}
 
 /* What is left, from the packed byte at `position` on, of the run that holds it. */
 struct plait_piece plait_piece_run_at(struct plait_piece piece, size_t position);

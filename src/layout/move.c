@@ -16,7 +16,7 @@ struct side {
     const ptrdiff_t *offsets;
 };
 
-enum cover { ONE_MOVE, TWO_MOVES, MANY_MOVES, ONE_CALL };
+enum cover { ONE_MOVE, TWO_MOVES, STREAMED_WORDS, MANY_MOVES, ONE_CALL };
 
 PLAIT_ALWAYS_INLINE char *next_block(struct side *side)
 {
@@ -33,6 +33,10 @@ PLAIT_ALWAYS_INLINE void move_block(char *restrict to, const char *restrict from
         plait_copy_vectors(to, from, size);
         return;
     }
+    if (cover == STREAMED_WORDS) {
+        plait_stream_words(to, from, size);
+        return;
+    }
     memcpy(to, from, width);
     if (cover == MANY_MOVES) {
         for (size_t done = width; done < size - width; done += width)
@@ -45,7 +49,7 @@ PLAIT_ALWAYS_INLINE void move_block(char *restrict to, const char *restrict from
 PLAIT_ALWAYS_INLINE void move_each(struct side to, struct side from, size_t count, size_t size,
                                    size_t width, enum cover cover)
 {
-    for (; cover <= TWO_MOVES && count >= 4; count -= 4) {
+    for (; cover < MANY_MOVES && count >= 4; count -= 4) {
 #pragma GCC unroll 4
         for (int i = 0; i < 4; i++)
             move_block(next_block(&to), next_block(&from), size, width, cover);
@@ -101,6 +105,17 @@ void plait_move_strided(char *to, ptrdiff_t to_stride, const char *from, ptrdiff
         plait_copy_bytes(to, from, count * size);
     else
         move_blocks(strided(to, to_stride), strided(from, from_stride), count, size);
+}
+
+void plait_stream_strided(char *packed, const char *memory, ptrdiff_t stride, size_t count,
+                          size_t size)
+{
+    enum { WORD = PLAIT_STREAMED_WORD };
+    struct side to = strided(packed, (ptrdiff_t)size), from = strided(memory, stride);
+    if (size == WORD)
+        move_each(to, from, count, WORD, 0, STREAMED_WORDS);
+    else
+        move_each(to, from, count, 2 * WORD, 0, STREAMED_WORDS);
 }
 
 PLAIT_ALWAYS_INLINE void move_any(char *to, const char *from, size_t size)

@@ -3,6 +3,45 @@
 
 #include "layout/layout.h"
 
+#if defined(__x86_64__)
+#include <emmintrin.h>
+#endif
+
+/* To stream is to gather, with whole words going straight to main memory: see base/copy.h, also
+ * for the fence. */
+enum plait_way { PLAIT_SCATTER, PLAIT_GATHER, PLAIT_STREAM };
+
+enum { PLAIT_STREAMED_WORD = 8 };
+
+/* For whole words, up to a line of them. The processor joins them into lines. */
+PLAIT_ALWAYS_INLINE void plait_stream_words(char *to, const char *from, size_t size)
+{
+#if defined(__x86_64__)
+    if (((uintptr_t)to | size) % sizeof(__m128i) == 0) {
+#pragma GCC unroll 4
+        for (size_t at = 0; at < plait_min(size, PLAIT_CACHE_LINE); at += sizeof(__m128i))
+            _mm_stream_si128((void *)(to + at), _mm_loadu_si128((const void *)(from + at)));
+        return;
+    }
+    for (size_t at = 0; at < size; at += PLAIT_STREAMED_WORD) {
+        long long word;
+        memcpy(&word, from + at, sizeof word);
+        _mm_stream_si64((void *)(to + at), word);
+    }
+#else
+    memcpy(to, from, size);
+#endif
+}
+
+static inline bool plait_can_stream_strided(size_t size)
+{
+    return size == PLAIT_STREAMED_WORD || size == 2 * PLAIT_STREAMED_WORD;
+}
+
+/* Stream `count` blocks of such a size. */
+void plait_stream_strided(char *packed, const char *memory, ptrdiff_t stride, size_t count,
+                          size_t size);
+
 /* `count` blocks of `size` bytes, at a constant stride on either side. */
 void plait_move_strided(char *to, ptrdiff_t to_stride, const char *from, ptrdiff_t from_stride,
                         size_t count, size_t size);

@@ -11,23 +11,24 @@
 #include "layout/gpu/gpu.h"
 #include "layout/layout.h"
 #include "layout/move.h"
+#include "layout/stencil.h"
 
 /* `size` packed bytes, from `position` on, of a layout whose first byte is at `memory`. */
 struct range {
-    bool gathering;
+    enum plait_way way;
     const struct plait_layout *layout;
     char *memory;
     size_t position, size;
     char *packed;
 };
 
-static void walk(bool gathering, const struct plait_layout *layout, char *memory, size_t position,
-                 size_t size, char *packed);
+static void walk(enum plait_way way, const struct plait_layout *layout, char *memory,
+                 size_t position, size_t size, char *packed);
 
 /* The steps are inlined and this call spreads its range out, so that ranges stay in registers. */
 PLAIT_ALWAYS_INLINE void copy_range(struct range range)
 {
-    walk(range.gathering, range.layout, range.memory, range.position, range.size, range.packed);
+    walk(range.way, range.layout, range.memory, range.position, range.size, range.packed);
 }
 
 /* What `range` has in common with a piece that begins at the packed position `start`. */
@@ -37,7 +38,7 @@ PLAIT_ALWAYS_INLINE struct range within(const struct range *range, struct plait_
     size_t from = plait_max(start, range->position);
     size_t to = plait_min(start + piece.size, range->position + range->size);
     return (struct range){
-        .gathering = range->gathering,
+        .way = range->way,
         .layout = piece.layout,
         .memory = range->memory + piece.offset,
         .position = from - start,
@@ -60,11 +61,13 @@ PLAIT_ALWAYS_INLINE struct range within_entry(const struct range *range, size_t 
 }
 
 /* The same run of `size` bytes in each of `count` turns. */
-PLAIT_ALWAYS_INLINE void copy_column(bool gathering, const struct plait_loop *loop, char *memory,
-                                     char *packed, size_t count, size_t size)
+PLAIT_ALWAYS_INLINE void copy_column(enum plait_way way, const struct plait_loop *loop,
+                                     char *memory, char *packed, size_t count, size_t size)
 {
     ptrdiff_t packed_stride = (ptrdiff_t)loop->body.size;
-    if (gathering)
+    if (way == PLAIT_STREAM && size == loop->body.size && plait_can_stream_strided(size))
+        plait_stream_strided(packed, memory, loop->stride, count, size);
+    else if (way != PLAIT_SCATTER)
         plait_move_strided(packed, packed_stride, memory, loop->stride, count, size);
     else
         plait_move_strided(memory, loop->stride, packed, packed_stride, count, size);
@@ -79,7 +82,7 @@ PLAIT_ALWAYS_INLINE void prefetch_turns(const char *memory, ptrdiff_t stride, si
 
 /* A body of few runs, such as a struct, is copied one run at a time over many turns, so that each
  * inner loop has a single size. A tile of turns stays in the first-level cache meanwhile. */
-static PLAIT_NOINLINE void copy_by_columns(bool gathering, const struct plait_loop *loop,
+static PLAIT_NOINLINE void copy_by_columns(enum plait_way way, const struct plait_loop *loop,
                                            char *memory, char *packed, size_t count)
 {
     enum { TILE_BYTES = 4096, FEWEST_TURNS = 16 };
@@ -92,8 +95,8 @@ static PLAIT_NOINLINE void copy_by_columns(bool gathering, const struct plait_lo
         char *turn = memory + (ptrdiff_t)done * loop->stride;
         char *field = packed + done * loop->body.size;
         for (size_t i = 0; i < run_count; i++) {
-            copy_column(gathering, loop, turn + runs[i].offset, field,
-                        plait_min(tile, count - done), runs[i].size);
+            copy_column(way, loop, turn + runs[i].offset, field, plait_min(tile, count - done),
+                        runs[i].size);
             field += runs[i].size;
             /* Memory would idle while the other runs come from the cache. */
             if (i == 0 && done + 2 * tile <= count)
@@ -111,7 +114,7 @@ PLAIT_ALWAYS_INLINE bool transposes(const struct plait_loop *loop)
 }
 
 /* Crosses a band of columns row by row, to fetch each line once and not once for each column. */
-static PLAIT_NOINLINE void copy_by_bands(bool gathering, const struct plait_loop *loop,
+static PLAIT_NOINLINE void copy_by_bands(enum plait_way way, const struct plait_loop *loop,
                                          char *memory, char *packed, size_t count)
 {
     enum { BAND = 8 }; /* no more streams than a set of the cache has ways */
@@ -120,9 +123,33 @@ static PLAIT_NOINLINE void copy_by_bands(bool gathering, const struct plait_loop
         char *row = memory + (ptrdiff_t)done * loop->stride;
         char *first = packed + done * loop->body.size;
         for (size_t at = 0; at < loop->body.size; at += column->body.size, row += column->stride)
-            copy_column(gathering, loop, row, first + at, plait_min(BAND, count - done),
+            copy_column(way, loop, row, first + at, plait_min(BAND, count - done),
                         column->body.size);
     }
+}
+
+/* A quick test that most other loops fail. */
+PLAIT_ALWAYS_INLINE bool may_have_stencil(const struct plait_layout *layout)
+{
+    return layout->loop.body.layout ? layout->runs <= PLAIT_FEW_RUNS
+                                    : (size_t)layout->loop.stride < PLAIT_CACHE_LINE / 3;
+}
+
+/* Whether `count` turns save the time that it takes to cut one. */
+PLAIT_ALWAYS_INLINE bool repays_stencil(const struct plait_layout *layout, size_t count)
+{
+    enum { RUNS_OF_STRUCTS = 32, PLAIN_RUNS = 192 };
+    return count * layout->runs >= (layout->loop.body.layout ? RUNS_OF_STRUCTS : PLAIN_RUNS);
+}
+
+static PLAIT_NOINLINE bool copy_by_stencil(enum plait_way way, const struct plait_loop *loop,
+                                           char *memory, char *packed, size_t count)
+{
+    struct plait_stencil stencil;
+    if (!plait_stencil_cut(loop, &stencil))
+        return false;
+    plait_stencil_copy(way, &stencil, memory, packed, count);
+    return true;
 }
 
 PLAIT_ALWAYS_INLINE void copy_whole_turns(const struct range *range, size_t first, size_t end)
@@ -131,12 +158,16 @@ PLAIT_ALWAYS_INLINE void copy_whole_turns(const struct range *range, size_t firs
     const struct plait_loop *loop = &range->layout->loop;
     size_t runs = range->layout->runs, count = end - first;
     struct range turn = within_turn(range, first);
+    if (may_have_stencil(range->layout) &&
+        (turn.way == PLAIT_STREAM || repays_stencil(range->layout, count)) &&
+        copy_by_stencil(turn.way, loop, turn.memory, turn.packed, count))
+        return;
     if (!loop->body.layout) {
-        copy_column(turn.gathering, loop, turn.memory, turn.packed, count, turn.size);
+        copy_column(turn.way, loop, turn.memory, turn.packed, count, turn.size);
     } else if (count > FEW_TURNS && runs <= PLAIT_FEW_RUNS && turn.size < runs * LONG_RUN) {
-        copy_by_columns(turn.gathering, loop, turn.memory, turn.packed, count);
+        copy_by_columns(turn.way, loop, turn.memory, turn.packed, count);
     } else if (count > FEW_TURNS && transposes(loop)) {
-        copy_by_bands(turn.gathering, loop, turn.memory, turn.packed, count);
+        copy_by_bands(turn.way, loop, turn.memory, turn.packed, count);
     } else {
         for (size_t i = first; i < end; i++)
             copy_range(within_turn(range, i));
@@ -169,7 +200,7 @@ PLAIT_ALWAYS_INLINE struct range step_in_runs(const struct range *range)
     if (plait_entry_start(list, first) < range->position)
         copy_range(within_entry(range, first++));
     char *packed = range->packed + (plait_entry_start(list, first) - range->position);
-    if (range->gathering)
+    if (range->way != PLAIT_SCATTER)
         plait_gather_runs(packed, range->memory, list, first, end);
     else
         plait_scatter_runs(range->memory, packed, list, first, end);
@@ -192,10 +223,10 @@ PLAIT_ALWAYS_INLINE struct range step_in_nested_list(const struct range *range)
     return largest;
 }
 
-static void walk(bool gathering, const struct plait_layout *layout, char *memory, size_t position,
-                 size_t size, char *packed)
+static void walk(enum plait_way way, const struct plait_layout *layout, char *memory,
+                 size_t position, size_t size, char *packed)
 {
-    struct range range = {gathering, layout, memory, position, size, packed};
+    struct range range = {way, layout, memory, position, size, packed};
     while (range.layout) {
         if (range.layout->is_loop)
             range = step_in_loop(&range);
@@ -207,8 +238,10 @@ static void walk(bool gathering, const struct plait_layout *layout, char *memory
     if (range.size == 0)
         return;
     char *run = range.memory + range.position;
-    plait_copy_vectors(range.gathering ? range.packed : run, range.gathering ? run : range.packed,
-                       range.size);
+    if (way == PLAIT_SCATTER)
+        plait_copy_vectors(run, range.packed, range.size);
+    else
+        plait_copy_vectors(range.packed, run, range.size);
 }
 
 void plait_span_gather(const struct plait_span *span, size_t position, void *packed, size_t size)
@@ -216,7 +249,40 @@ void plait_span_gather(const struct plait_span *span, size_t position, void *pac
     if (size > 0 && plait_span_is_on_gpu(span))
         plait_gpu_gather(span, position, packed, size);
     else if (size > 0)
-        walk(true, span->layout, span->base, position, size, packed);
+        walk(PLAIT_GATHER, span->layout, span->base, position, size, packed);
+}
+
+/* Whether a layout is nothing but loops, of which the innermost yields whole words in order. */
+static bool can_stream(const struct plait_layout *layout)
+{
+    for (; layout->is_loop; layout = layout->loop.body.layout) {
+        const struct plait_loop *loop = &layout->loop;
+        struct plait_stencil stencil;
+        if (may_have_stencil(layout) && plait_stencil_cut(loop, &stencil))
+            return stencil.is_in_words;
+        if (!loop->body.layout)
+            return plait_can_stream_strided(loop->body.size);
+        if (layout->runs <= PLAIT_FEW_RUNS || transposes(loop))
+            break;
+    }
+    return false;
+}
+
+/* A piece of a message is fetched well ahead, since it comes from memory or another core. Left to
+ * itself the processor sees few of its lines at a time, as each load waits in line with a store. */
+static PLAIT_NOINLINE void scatter_piece(const struct plait_span *span, size_t position,
+                                         char *packed, size_t size)
+{
+    enum { SHORT_STEP = 4096, LONG_STEP = 16384 };
+    const struct plait_layout *layout = span->layout;
+    /* Other layouts cost too much to enter that often. */
+    size_t step = can_stream(layout) ? SHORT_STEP : LONG_STEP;
+    for (size_t at = 0, fetched = 0; at < size; at += step) {
+        for (; fetched < plait_min(at + step + SHORT_STEP, size); fetched += PLAIT_CACHE_LINE)
+            __builtin_prefetch(packed + fetched);
+        walk(PLAIT_SCATTER, layout, span->base, position + at, plait_min(step, size - at),
+             packed + at);
+    }
 }
 
 void plait_span_scatter(const struct plait_span *span, size_t position, const void *packed,
@@ -224,8 +290,10 @@ void plait_span_scatter(const struct plait_span *span, size_t position, const vo
 {
     if (size > 0 && plait_span_is_on_gpu(span))
         plait_gpu_scatter(span, position, packed, size);
+    else if (size > 0 && size < span->size && span->layout)
+        scatter_piece(span, position, (char *)packed, size);
     else if (size > 0)
-        walk(false, span->layout, span->base, position, size, (char *)packed);
+        walk(PLAIT_SCATTER, span->layout, span->base, position, size, (char *)packed);
 }
 
 static PLAIT_NOINLINE void copy_in_parts(const struct plait_span *to, const struct plait_span *from,
@@ -254,7 +322,9 @@ void plait_span_copy(const struct plait_span *to, const struct plait_span *from,
 void plait_span_pack_past_cache(const struct plait_span *span, size_t position, char *packed,
                                 size_t size)
 {
-    if (span->layout) {
+    if (span->layout && !span->layout->on_gpu && can_stream(span->layout)) {
+        walk(PLAIT_STREAM, span->layout, span->base, position, size, packed);
+    } else if (span->layout) {
         alignas(PLAIT_CACHE_LINE) char staging[4096];
         for (size_t at = 0; at < size; at += sizeof staging) {
             size_t length = plait_min(size - at, sizeof staging);

@@ -3,11 +3,14 @@
 #include <stdarg.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <sys/mman.h>
 
 #include <cmocka.h>
 
+#include "base/cpu.h"
 #include "layout/layout.h"
 #include "layout/move.h"
+#include "random.h"
 
 static void append_run(struct plait_sequence *sequence, ptrdiff_t offset, size_t size)
 {
@@ -95,6 +98,93 @@ static void test_blocks_of_every_size_move(void **state)
     }
 }
 
+enum { MOST_PACKED = 40000 };
+
+static size_t below(struct random *random, size_t limit)
+{
+    return random_next(random) % limit;
+}
+
+/* Of `span`, only the bytes from `position` on. `places` has the offset of each packed byte. */
+static void check_copies(struct plait_span span, const ptrdiff_t *places, size_t position,
+                         char *area, size_t area_size)
+{
+    static char packed[MOST_PACKED + 2 * PLAIT_CACHE_LINE], expected[sizeof packed];
+    size_t size = span.size - position - position / 2, start = position % 24;
+    for (size_t i = 0; i < area_size; i++)
+        area[i] = (char)(1 + i % 251);
+    memset(expected, 0, sizeof expected);
+    for (size_t i = 0; i < size; i++)
+        expected[start + i] = span.base[places[position + i]];
+    for (int past_cache = 0; past_cache < 2; past_cache++) {
+        memset(packed, 0, sizeof packed);
+        if (past_cache)
+            plait_span_pack_past_cache(&span, position, packed + start, size);
+        else
+            plait_span_pack(&span, position, packed + start, size);
+        assert_true(memcmp(packed, expected, sizeof packed) == 0);
+    }
+    memset(area, 0, area_size);
+    plait_span_unpack(&span, position, packed + start, size);
+    for (size_t i = 0; i < size; i++) {
+        assert_true(span.base[places[position + i]] == packed[start + i]);
+        span.base[places[position + i]] = 0;
+    }
+    assert_true(area[0] == 0 && memcmp(area, area + 1, area_size - 1) == 0);
+}
+
+/* A random struct, some of whose fields are out of order. Returns the distance that it reaches. */
+static ptrdiff_t draw_struct(struct random *random, struct plait_piece *piece)
+{
+    size_t unit = below(random, 2) ? 8 : 1, fields = 1 + below(random, 3) * below(random, 6);
+    struct plait_piece runs[PLAIT_FEW_RUNS];
+    ptrdiff_t reach = 0;
+    for (size_t i = 0; i < fields; i++) {
+        size_t size = unit * (1 + below(random, below(random, 8) ? 3 : 12));
+        runs[i] = (struct plait_piece){reach, size, NULL};
+        reach += (ptrdiff_t)(size + (i + 1 < fields ? 1 + below(random, 12) : 0));
+    }
+    size_t first = below(random, 4) ? 0 : below(random, fields);
+    struct plait_sequence sequence;
+    plait_sequence_begin(&sequence, 0);
+    for (size_t i = 0; i < fields; i++)
+        plait_sequence_append(&sequence, &runs[(first + i) % fields], 0);
+    *piece = plait_sequence_end(&sequence);
+    return reach;
+}
+
+/* Each array ends at a page that may not be touched. */
+static void test_arrays_of_structs_move_with_every_set_of_instructions(void **state)
+{
+    (void)state;
+    enum { AREA = 1 << 20 };
+    static ptrdiff_t places[MOST_PACKED];
+    char *area = mmap(NULL, 2 * (size_t)AREA, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    assert_int_equal(mprotect(area, AREA, PROT_READ | PROT_WRITE), 0);
+    struct random random = random_start(1);
+    enum plait_instructions best = plait_best_instructions();
+    for (int round = 0; round < 1500; round++) {
+        plait_known_instructions = round % 4 ? best : PLAIT_BASELINE;
+        struct plait_piece piece;
+        ptrdiff_t reach = draw_struct(&random, &piece);
+        size_t stride = (size_t)reach + 1 + below(&random, round % 3 ? 8 : 80);
+        size_t most = plait_min(MOST_PACKED / piece.size, AREA / stride);
+        size_t count = 2 + below(&random, plait_min(most - 2, round % 5 ? 400 : most));
+        size_t used = (count - 1) * stride + (size_t)reach;
+        bool falls = round % 7 == 0;
+        plait_piece_repeat(&piece, count, falls ? -(ptrdiff_t)stride : (ptrdiff_t)stride);
+        for (size_t i = 0; i < piece.size; i++)
+            places[i] = plait_piece_run_at(piece, i).offset - piece.offset;
+        char *first = area + AREA - (falls ? (size_t)reach : used) + piece.offset;
+        struct plait_span span = {first, piece.size, piece.layout};
+        check_copies(span, places, 0, area + AREA - used, used);
+        check_copies(span, places, below(&random, piece.size / 2), area + AREA - used, used);
+        plait_layout_release(piece.layout);
+    }
+    plait_known_instructions = best;
+    munmap(area, 2 * (size_t)AREA);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -103,6 +193,7 @@ int main(void)
         cmocka_unit_test(test_a_listed_box_becomes_nested_loops),
         cmocka_unit_test(test_listed_structs_become_a_loop_over_one),
         cmocka_unit_test(test_blocks_of_every_size_move),
+        cmocka_unit_test(test_arrays_of_structs_move_with_every_set_of_instructions),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
