@@ -43,6 +43,14 @@ static inline int64_t plait_first_negative(struct plait_integers integers, int64
     return index;
 }
 
+static inline bool plait_all_are_zero(struct plait_integers integers, int length)
+{
+    int index = 0;
+    while (index < length && plait_integer_at(integers, index) == 0)
+        index++;
+    return index == length;
+}
+
 /* A function of the user's. Only the binding layer knows its real type, so each is stored beside
  * a `call` from that layer, which converts the arguments and the result. */
 typedef void (*plait_user_function)(void);

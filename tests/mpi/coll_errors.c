@@ -94,17 +94,6 @@ static void test_listed_blocks_may_be_left_partly_empty(void)
         CHECK(all[2 * i] == i && all[2 * i + 1] == 0);
 }
 
-static void test_listed_blocks_that_are_empty_on_one_side(void)
-{
-    int counts[MOST_RANKS] = {0}, places[MOST_RANKS] = {0}, value = -1;
-    CHECK_ERROR(
-        MPI_Gatherv(&rank, rank == 1, MPI_INT, &value, counts, places, MPI_INT, 0, MPI_COMM_WORLD),
-        rank == 0 ? MPI_ERR_TRUNCATE : MPI_SUCCESS);
-    CHECK(MPI_Scatterv(&rank, counts, places, MPI_INT, &value, 1, MPI_INT, 0, MPI_COMM_WORLD) ==
-          MPI_SUCCESS);
-    CHECK(value == -1);
-}
-
 static void test_own_block_is_truncated_too(void)
 {
     int two[2] = {1, 2}, one[2] = {0};
@@ -170,7 +159,6 @@ int main(void)
     test_truncation_by_late_root();
     test_short_operands_are_reported();
     test_listed_blocks_may_be_left_partly_empty();
-    test_listed_blocks_that_are_empty_on_one_side();
     test_own_block_is_truncated_too();
     if (rank == 0)
         test_rejected_arguments();

@@ -126,6 +126,8 @@ int plait_allgatherv(const void *sendbuf, int64_t sendcount, struct plait_dataty
                      struct plait_datatype *recvtype, struct plait_comm *comm,
                      const struct plait_form *form)
 {
+    if (sendcount == 0 && plait_all_are_zero(recvcounts, comm->peer_count))
+        return plait_plan_nothing(comm, form, plait_intent_of(PLAIT_ALLGATHERV));
     struct plait_block_list list = {recvbuf, recvcounts, displs, .datatype = recvtype};
     struct plait_blocks all = plait_blocks_listed(&list);
     int error = plait_check_block_list(&list, comm->peer_count, "recv");

@@ -152,10 +152,14 @@ int plait_alltoall(const void *sendbuf, int64_t sendcount, struct plait_datatype
     return run(&out, &in, comm, form);
 }
 
-static int run_listed(const struct plait_block_list *sent, const struct plait_block_list *received,
-                      struct plait_comm *comm, const struct plait_form *form)
+PLAIT_ALWAYS_INLINE int run_listed(const struct plait_block_list *sent,
+                                   const struct plait_block_list *received, struct plait_comm *comm,
+                                   const struct plait_form *form)
 {
     bool in_place = sent->buffer == PLAIT_IN_PLACE;
+    if (plait_all_are_zero(received->counts, comm->peer_count) &&
+        (in_place || plait_all_are_zero(sent->counts, comm->peer_count)))
+        return plait_plan_nothing(comm, form, plait_intent_of(PLAIT_ALLTOALLV));
     int error = in_place ? 0 : plait_check_block_list(sent, comm->peer_count, "send");
     if (!error)
         error = plait_check_block_list(received, comm->peer_count, "recv");

@@ -7,7 +7,9 @@
 #include "engine/active.h"
 #include "engine/guard.h"
 #include "engine/progress.h"
+#include "mpi/coll/step.h"
 #include "mpi/process/runtime.h"
+#include "mpi/request/request.h"
 
 _Static_assert(PLAIT_COLL_KINDS <= 1 << PLAIT_KIND_BITS, "a signature holds any kind");
 
@@ -78,6 +80,19 @@ static _Noreturn void report_intents(const struct plait_comm *comm, const struct
            describe(second, comm, other->peer, other->intent));
 }
 
+static _Noreturn void report_objection(const struct plait_comm *comm,
+                                       const struct plait_inquiry *own,
+                                       const struct plait_inquiry *objection)
+{
+    if (!plait_skips_empty_blocks(own->intent.kind))
+        report_intents(comm, own, objection);
+    char ours[SIDE_SIZE], theirs[SIDE_SIZE];
+    bool remote = objection->peer >= comm->size;
+    snprintf(theirs, sizeof theirs, "%srank %d sent it nothing for a block that should have data",
+             remote ? "remote " : "", remote ? objection->peer - comm->size : objection->peer);
+    report(comm, own->number, describe(ours, comm, own->peer, own->intent), theirs);
+}
+
 static void compare_calls(const struct plait_comm *comm, const struct plait_inquiry *one,
                           const struct plait_inquiry *other)
 {
@@ -107,6 +122,33 @@ static bool recall(const struct plait_comm *comm, uint32_t age, struct plait_inq
     return age > 0 && age <= PLAIT_LEDGER_DEPTH;
 }
 
+static bool has_no_plans(const struct plait_comm *comm)
+{
+    return comm->ledger.unfinished ==
+           __atomic_load_n(&comm->ledger.finished_beside, __ATOMIC_ACQUIRE);
+}
+
+/* The nonblocking or persistent plan of a collective, if it has not been freed. Needs the library
+ * alone. */
+static const struct plait_plan *plan_numbered(const struct plait_comm *comm, uint32_t number)
+{
+    plait_pool_for_each(struct plait_request, request, &plait_request_pool) {
+        const struct plait_plan *plan = plait_plan_of(request);
+        if (plan && plan->comm == comm && plan->tag >= 0 &&
+            ((uint32_t)plan->tag - number) % PLAIT_COLLECTIVE_NUMBERS == 0)
+            return plan;
+    }
+    return NULL;
+}
+
+static bool has_step_that_sends(const struct plait_plan *plan, int peer)
+{
+    for (const struct plait_step *step = plan ? plan->first : NULL; step; step = step->next)
+        if (step->kind == PLAIT_STEP_SEND && step->message.peer == peer)
+            return true;
+    return false;
+}
+
 /* Leftovers */
 
 /* As much as a signature tells. */
@@ -133,7 +175,9 @@ static _Noreturn void report_leftover(const struct plait_comm *comm, int source,
     report(comm, own->number, ours, remarked);
 }
 
-static void examine(const struct plait_comm *comm, const struct plait_list *link)
+/* Only with `searches_requests` is an unexpected block found while later collectives run. */
+static void examine(const struct plait_comm *comm, const struct plait_list *link,
+                    bool searches_requests)
 {
     const struct plait_unexpected *message =
         PLAIT_CONTAINER_OF(link, struct plait_unexpected, link);
@@ -148,11 +192,10 @@ static void examine(const struct plait_comm *comm, const struct plait_list *link
                         theirs.kind == own.intent.kind && theirs.root == PLAIT_NO_ROOT
                             ? " with another root"
                             : "");
-    /* Programs count on other MPIs letting a rank expect nothing of a listed block. */
-    if (comm->ledger.unfinished ==
-            __atomic_load_n(&comm->ledger.finished_beside, __ATOMIC_ACQUIRE) &&
-        !plait_peek(comm->ledger.has_failed) && theirs.kind != PLAIT_ALLTOALLV &&
-        theirs.kind != PLAIT_ALLGATHERV)
+    bool is_over = has_no_plans(comm) ||
+                   (searches_requests && age > 1 && plait_skips_empty_blocks(theirs.kind) &&
+                    !plan_numbered(comm, own.number));
+    if (is_over && !plait_peek(comm->ledger.has_failed))
         report_leftover(comm, message->source, &own, is_known,
                         ", and sent data that was not expected");
 }
@@ -168,19 +211,35 @@ static void tell(const struct plait_comm *comm, int peer, struct plait_inquiry o
                                                      .header_size = sizeof own});
 }
 
-/* False if it is about a collective that has yet to start. Another size is only objected to: the
- * asker may be about to get its data, and to return an error that the program handles. */
+/* The objection follows whatever has been sent, so an asker that still waits then waits in vain.
+ * False if the plan may get more sends. */
+static bool object_if_all_is_sent(const struct plait_comm *comm,
+                                  const struct plait_inquiry *inquiry, uint32_t age)
+{
+    if (age == 1 && comm->ledger.fully_planned != comm->ledger.started && !has_no_plans(comm))
+        return false;
+    struct plait_inquiry objection = *inquiry;
+    objection.is_objection = true;
+    if (!has_step_that_sends(plan_numbered(comm, inquiry->number), inquiry->peer))
+        tell(comm, inquiry->peer, objection);
+    return true;
+}
+
+/* False if it is too early to answer. Another size is only objected to: the asker may be about to
+ * get its data, and to return an error that the program handles. */
 static bool answer(const struct plait_comm *comm, const struct plait_inquiry *inquiry)
 {
     uint32_t age = age_of(comm, (int)(inquiry->number % PLAIT_COLLECTIVE_NUMBERS));
     struct plait_inquiry own;
-    if (!recall(comm, age, &own))
-        return age > 0;
-    compare_calls(comm, &own, inquiry);
-    own.is_objection = own.intent.bytes != inquiry->intent.bytes;
+    bool is_known = recall(comm, age, &own);
+    if (is_known)
+        compare_calls(comm, &own, inquiry);
+    if (age > 0 && plait_skips_empty_blocks(inquiry->intent.kind))
+        return object_if_all_is_sent(comm, inquiry, age);
+    own.is_objection = is_known && own.intent.bytes != inquiry->intent.bytes;
     if (own.is_objection)
         tell(comm, inquiry->peer, own);
-    return true;
+    return age > 0;
 }
 
 static void answer_early(struct plait_comm *comm)
@@ -192,8 +251,9 @@ static void answer_early(struct plait_comm *comm)
 void plait_audit_leftovers(struct plait_comm *comm)
 {
     answer_early(comm);
-    plait_list_for_each(link, &comm->collective.context->unexpected)
-        examine(comm, link);
+    const struct plait_list *queue = &comm->collective.context->unexpected;
+    plait_list_for_each(link, queue)
+        examine(comm, link, link == queue->next);
 }
 
 void plait_audit_oldest(struct plait_comm *comm)
@@ -204,7 +264,7 @@ void plait_audit_oldest(struct plait_comm *comm)
     answer_early(comm);
     plait_lock_if_concurrent(&context->lock);
     if (!plait_list_is_empty(&context->unexpected))
-        examine(comm, context->unexpected.next);
+        examine(comm, context->unexpected.next, false);
     plait_unlock(&context->lock);
 }
 
@@ -240,7 +300,7 @@ static void inquire(struct plait_comm *comm)
         const struct plait_inquiry *objection = &ledger->objection;
         if (objection->is_objection && objection->number == inquiry.number &&
             objection->peer == peer)
-            report_intents(comm, &inquiry, objection);
+            report_objection(comm, &inquiry, objection);
         if (ledger->has_asked && ledger->asked_tag == receive->tag && ledger->asked_peer == peer)
             return;
         ledger->has_asked = true;

@@ -4,7 +4,10 @@
  * never take each other's data. A message is then left over, or a rank waits in vain, or both.
  * Leftovers are looked for when a collective starts, when a communicator ends and in a long wait.
  * A rank that waits long also asks the awaited one what it meant. Some rank in any chain of such
- * waits is waiting for one that disagrees with it. */
+ * waits is waiting for one that disagrees with it.
+ *
+ * That also finds a block that is empty for only one of its two ranks: either it is left over, or
+ * the asked rank answers that it has nothing more to send. */
 #pragma once
 
 #include "engine/match.h"
@@ -60,6 +63,12 @@ static inline int plait_audit_enter(struct plait_ledger *ledger, struct plait_in
 {
     ledger->latest[ledger->started % PLAIT_LEDGER_DEPTH] = intent;
     return (int)(ledger->started++ % PLAIT_COLLECTIVE_NUMBERS);
+}
+
+/* Say that the latest collective's plan gets no more sends, before it waits for empty blocks. */
+static inline void plait_audit_note_last_send(struct plait_ledger *ledger)
+{
+    ledger->fully_planned = ledger->started;
 }
 
 /* Look at all the messages that have not been received: on one communicator, or on every one. */

@@ -3,6 +3,7 @@
 
 #include <inttypes.h>
 
+#include "mpi/coll/audit.h"
 #include "mpi/coll/team.h"
 
 /* At each distance round a ring every rank has one peer to send to and one to receive from. The
@@ -35,6 +36,8 @@ void plait_plan_exchange(struct plait_plan *plan, const struct plait_blocks *out
             if (block.size > 0 || !in->list)
                 plait_plan_send(plan, first_peer + to, block);
         }
+        if (in->list && end == ring)
+            plait_audit_note_last_send(&plan->comm->ledger);
         if (copies_early && start == 1)
             copy_own_block(plan, out, in);
         for (int distance = start; distance < end; distance++) {

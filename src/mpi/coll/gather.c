@@ -97,9 +97,9 @@ static void lead_directly(struct plait_plan *plan, enum direction direction,
     for (int rank = 0; rank < comm->peer_count; rank++) {
         if (rank > 0 && rank % PLAIT_WINDOW == 0)
             plait_plan_wait(plan);
-        if (inter || rank != comm->rank)
-            move_with_child(plan, direction, inter ? plait_plan_remote(plan, rank) : rank,
-                            plait_block(all, rank));
+        struct plait_span block = plait_block(all, rank);
+        if ((inter || rank != comm->rank) && (block.size > 0 || !all->list))
+            move_with_child(plan, direction, inter ? plait_plan_remote(plan, rank) : rank, block);
     }
     if (!inter)
         move_own_block(plan, direction, own, plait_block(all, comm->rank));
@@ -113,8 +113,6 @@ static bool uses_tree(const struct arguments *call, const struct plait_comm *com
            !plait_comm_is_inter(comm);
 }
 
-/* An empty block of a list is sent too. Nothing else could tell its receiver that the two ranks
- * disagree on its size, once the sender has gone on and freed the communicator. */
 static struct plait_intent intent_of(const struct arguments *call, size_t block_size)
 {
     if (call->list)
@@ -165,7 +163,7 @@ static int run_elsewhere(const struct arguments *call, struct plait_comm *comm,
 {
     struct plait_span own = plait_span_of(call->buffer, call->count, call->datatype);
     struct plait_intent intent = intent_of(call, own.size);
-    if (plait_is_empty(comm, intent))
+    if (call->list ? own.size == 0 : plait_is_empty(comm, intent))
         return plait_plan_nothing(comm, form, intent);
     struct plait_plan storage;
     struct plait_plan *plan = plait_plan_begin(&storage, comm, form, intent);
@@ -180,9 +178,20 @@ static int run_elsewhere(const struct arguments *call, struct plait_comm *comm,
     return plait_plan_end(plan);
 }
 
-static int run(const struct arguments *call, struct plait_comm *comm, const struct plait_form *form)
+/* Whether the counts alone show that this rank has no data. */
+PLAIT_ALWAYS_INLINE bool is_idle(const struct arguments *call, const struct plait_comm *comm)
 {
-    if (call->root == PLAIT_PROC_NULL)
+    if (plait_likely(call->count != 0) || plait_comm_is_inter(comm))
+        return false;
+    return call->root != comm->rank ||
+           (call->list ? plait_all_are_zero(call->list->counts, comm->size)
+                       : call->block_count == 0);
+}
+
+PLAIT_ALWAYS_INLINE int run(const struct arguments *call, struct plait_comm *comm,
+                            const struct plait_form *form)
+{
+    if (call->root == PLAIT_PROC_NULL || is_idle(call, comm))
         return plait_plan_nothing(comm, form, intent_of(call, 0));
     if (call->root == (plait_comm_is_inter(comm) ? PLAIT_ROOT : comm->rank))
         return run_at_root(call, comm, form);
