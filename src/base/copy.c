@@ -1,5 +1,6 @@
 #include "base/copy.h"
 
+#include <stdint.h>
 #include <string.h>
 
 #include "base/compiler.h"
@@ -13,6 +14,8 @@ typedef char half_line __attribute__((vector_size(PLAIT_CACHE_LINE / 2), aligned
 /* Below the first, memcpy uses vectors itself. Above the second, the two ends of a copy outgrow a
  * core's share of the caches. */
 enum { FEWEST_BYTES = 512, MOST_BYTES = 12 << 20 };
+
+enum { STRING_BYTES = 1024, PAGE_BYTES = 4096 };
 
 static inline void copy_line(char *to, const char *from)
 {
@@ -32,10 +35,23 @@ __attribute__((target("avx2"))) static void copy_lines(char *to, const char *fro
     copy_line(to + last, from + last);
 }
 
+static void copy_string(void *to, const void *from, size_t size)
+{
+    __asm__ volatile("rep movsb" : "+D"(to), "+S"(from), "+c"(size) : : "memory");
+}
+
+bool plait_copy_overwrites(const void *to, const void *from)
+{
+    size_t lead = ((uintptr_t)to - (uintptr_t)from) % PAGE_BYTES;
+    return plait_cpu_is_late_amd() && (lead == 0 || lead >= PLAIT_CACHE_LINE);
+}
+
 void plait_copy_vectors(void *to, const void *from, size_t size)
 {
     if (size < FEWEST_BYTES || !plait_cpu_is_amd() || plait_best_instructions() < PLAIT_AVX2) {
         memcpy(to, from, size);
+    } else if (size >= STRING_BYTES && size <= MOST_BYTES && plait_copy_overwrites(to, from)) {
+        copy_string(to, from, size);
     } else if (size <= MOST_BYTES) {
         copy_lines(to, from, size);
     } else {
@@ -69,6 +85,12 @@ void plait_copy_fence(void)
 }
 
 #else
+
+bool plait_copy_overwrites(const void *to, const void *from)
+{
+    (void)to, (void)from;
+    return false;
+}
 
 void plait_copy_vectors(void *to, const void *from, size_t size)
 {

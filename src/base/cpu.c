@@ -24,11 +24,16 @@ static enum plait_instructions best_instructions(void)
     return has_avx512 && (saved & AVX512_STATE) == AVX512_STATE ? PLAIT_AVX512 : PLAIT_AVX2;
 }
 
-static bool is_amd(void)
+static enum plait_maker maker_of_cpu(void)
 {
-    unsigned signature = 0;
+    enum { ZEN_5_FAMILY = 0x1a };
+    unsigned signature = 0, eax, ebx, ecx, edx;
     __get_cpuid_max(0, &signature);
-    return signature == signature_AMD_ebx;
+    if (signature != signature_AMD_ebx)
+        return PLAIT_OTHER_MAKER;
+    __cpuid(1, eax, ebx, ecx, edx);
+    unsigned family = (eax >> 8 & 0xf) + (eax >> 20 & 0xff);
+    return family >= ZEN_5_FAMILY ? PLAIT_LATE_AMD : PLAIT_EARLY_AMD;
 }
 
 #else
@@ -38,9 +43,9 @@ static enum plait_instructions best_instructions(void)
     return PLAIT_BASELINE;
 }
 
-static bool is_amd(void)
+static enum plait_maker maker_of_cpu(void)
 {
-    return false;
+    return PLAIT_OTHER_MAKER;
 }
 
 #endif
@@ -54,7 +59,7 @@ enum plait_instructions plait_detect_instructions(void)
 
 enum plait_maker plait_detect_maker(void)
 {
-    enum plait_maker maker = is_amd() ? PLAIT_AMD : PLAIT_OTHER_MAKER;
+    enum plait_maker maker = maker_of_cpu();
     plait_known_maker = maker;
     return maker;
 }

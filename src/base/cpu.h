@@ -19,14 +19,25 @@ static inline enum plait_instructions plait_best_instructions(void)
     return known != PLAIT_INSTRUCTIONS_UNKNOWN ? known : plait_detect_instructions();
 }
 
-enum plait_maker { PLAIT_AMD, PLAIT_OTHER_MAKER, PLAIT_MAKER_UNKNOWN };
+enum plait_maker { PLAIT_EARLY_AMD, PLAIT_LATE_AMD, PLAIT_OTHER_MAKER, PLAIT_MAKER_UNKNOWN };
 
 extern _Atomic enum plait_maker plait_known_maker;
 enum plait_maker plait_detect_maker(void);
 
+static inline enum plait_maker plait_cpu_maker(void)
+{
+    enum plait_maker known = plait_known_maker;
+    return known != PLAIT_MAKER_UNKNOWN ? known : plait_detect_maker();
+}
+
 /* The quickest way from one core to another differs between AMD's caches and others'. */
 static inline bool plait_cpu_is_amd(void)
 {
-    enum plait_maker known = plait_known_maker;
-    return (known != PLAIT_MAKER_UNKNOWN ? known : plait_detect_maker()) == PLAIT_AMD;
+    return plait_cpu_maker() <= PLAIT_LATE_AMD;
+}
+
+/* And again from Zen 5 on. */
+static inline bool plait_cpu_is_late_amd(void)
+{
+    return plait_cpu_maker() == PLAIT_LATE_AMD;
 }

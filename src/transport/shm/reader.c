@@ -10,6 +10,7 @@ enum { SLOTS_AHEAD = 3, SLOTS_AHEAD_IN_RUN = 8 };
 /* The inbox, then the private rings that are in use. */
 static struct plait_reader readers[1 + PLAIT_PRIVATE_RINGS];
 static struct plait_ring_slot copies[1 + PLAIT_PRIVATE_RINGS];
+static struct plait_shuttles shuttles[1 + PLAIT_PRIVATE_RINGS];
 static unsigned reader_count;
 
 /* What concurrent threads need of each. An idle one only reads `ring`, which has a line to itself.
@@ -43,6 +44,7 @@ static PLAIT_COLD void follow_move(const struct plait_delivery *packet)
         start_reading(plait_private_ring_of(plait_mailbox_of(plait_segment.self), number));
     reader->copy = &copies[reader - readers];
     reader->copy->source = (uint16_t)plait_segment.seats[packet->process];
+    reader->shuttles = memset(&shuttles[reader - readers], 0, sizeof *shuttles);
     plait_routes[packet->process].way_back = reader;
     plait_route_find_express(packet->process);
 }

@@ -10,6 +10,8 @@ struct plait_reader {
     struct plait_ring_position position;
     uint16_t watched; /* bytes of the data area to poll too, as the last packet had that many */
     uint8_t lap;      /* what `next` will show */
+    uint8_t held;     /* the `payload_at` of a shuttle that is being read, or 0 */
+    struct plait_shuttles *shuttles; /* unless it reads the inbox */
 };
 
 static inline bool plait_reader_has_packet(const struct plait_reader *reader)
@@ -48,8 +50,16 @@ PLAIT_ALWAYS_INLINE struct plait_delivery plait_reader_take(struct plait_reader 
     const struct plait_ring_slot *slot = reader->next;
     struct plait_delivery packet = {
         .process = plait_segment.ranks[slot->source], .header = slot->body, .size = slot->size};
-    if (slot->payload_at < PLAIT_IN_DATA_AREA) {
+    if (slot->payload_at < PLAIT_IN_SHUTTLE) {
         packet.payload = slot->body + slot->payload_at;
+        reader->position.slots++;
+        reader->watched = 0;
+    } else if (slot->payload_at < PLAIT_IN_DATA_AREA) {
+        reader->held = slot->payload_at;
+        reader->shuttles->last_read[reader->held - PLAIT_IN_SHUTTLE] = slot->size;
+        packet.payload = plait_shuttle_bytes(reader->shuttles, reader->held - PLAIT_IN_SHUTTLE);
+        for (size_t at = 0; at < plait_min(packet.size, PAYLOAD_AHEAD); at += PLAIT_CACHE_LINE)
+            __builtin_prefetch((const char *)packet.payload + at);
         reader->position.slots++;
         reader->watched = 0;
     } else {
@@ -64,8 +74,12 @@ PLAIT_ALWAYS_INLINE struct plait_delivery plait_reader_take(struct plait_reader 
     return packet;
 }
 
-static inline void plait_reader_release(const struct plait_reader *reader)
+static inline void plait_reader_release(struct plait_reader *reader)
 {
+    if (reader->held) {
+        plait_shuttle_keep(reader->shuttles, reader->held - PLAIT_IN_SHUTTLE);
+        reader->held = 0;
+    }
     atomic_store_explicit(&reader->ring->read, reader->position, memory_order_release);
 }
 

@@ -27,12 +27,15 @@ enum {
 struct plait_ring_slot {
     _Atomic uint8_t lap; /* written last */
     uint8_t handler;
-    uint8_t payload_at; /* within `body`, or one of the next two values */
+    uint8_t payload_at; /* within `body`, or one of the values below */
     uint8_t answers;    /* the low byte of how many slots its writer had read of the way back */
     uint16_t source;    /* a seat */
     uint16_t size;
     char body[PLAIT_PACKET_INLINE];
 };
+
+/* Plus the number of one of shuttle.h. */
+enum { PLAIT_IN_SHUTTLE = PLAIT_CACHE_LINE };
 
 /* After the previous payload; or at the start, since the writer has skipped the rest of the area.
  */

@@ -15,6 +15,7 @@ struct plait_route {
     struct plait_mailbox *mailbox;
     struct plait_reader *way_back;      /* NULL until that process has a private ring here */
     struct plait_express *out, *in;     /* NULL until both rings are private */
+    struct plait_shuttles *shuttles;    /* likewise */
     struct plait_ring_position written; /* in a private ring */
     struct plait_ring_position read;    /* as last seen */
     uint32_t slots_limit;               /* `written.slots` may go up to here; equal in an inbox */
@@ -25,7 +26,7 @@ struct plait_route {
     bool is_private;
     uint8_t turn;
     uint8_t answers; /* for the next slot */
-    char gap[57];    /* so that threads with different routes share no line */
+    char gap[49];    /* so that threads with different routes share no line */
 };
 
 /* By process. */

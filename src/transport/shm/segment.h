@@ -4,7 +4,7 @@
  * Pages that nobody touches cost nothing. */
 #pragma once
 
-#include "transport/shm/ring.h"
+#include "transport/shm/shuttle.h"
 
 /* A process's first busy peers get a ring each. The rest share its inbox, so that neither memory
  * nor polling grows with the number of processes. */
@@ -73,7 +73,8 @@ static inline struct plait_mailbox *plait_mailbox_of(int process)
 
 static inline size_t plait_ring_stride(void)
 {
-    return plait_round_up(sizeof(struct plait_ring) + plait_ring_capacity, PLAIT_PAGE);
+    return plait_round_up(sizeof(struct plait_ring) + plait_ring_capacity, PLAIT_PAGE) +
+           plait_shuttles_per_ring() * PLAIT_SHUTTLE_STRIDE;
 }
 
 static inline struct plait_ring *plait_inbox_of(struct plait_mailbox *mailbox)

@@ -136,14 +136,26 @@ PLAIT_ALWAYS_INLINE void prepare_for_more(const struct plait_route *route, size_
         plait_prefetch_for_writing(route->ring->data + plait_ring_offset(later.bytes + at));
 }
 
+/* Into lines that the reader has. */
+static void pack_for_reader(const struct plait_route *route, const struct plait_packet *packet,
+                            char *payload)
+{
+    const struct plait_span *span = packet->span;
+    if (packet->size >= PLAIT_LONG_PAYLOAD && route->is_distant &&
+        (span->layout || !plait_copy_overwrites(payload, span->base + packet->position)))
+        plait_span_pack_past_cache(span, packet->position, payload, packet->size);
+    else
+        plait_span_pack(span, packet->position, payload, packet->size);
+}
+
 PLAIT_ALWAYS_INLINE void fill(struct plait_route *route, struct place place,
                               const struct plait_packet *packet)
 {
     struct plait_ring_slot *slot = plait_ring_slot_at(route->ring, place.slots);
     bool is_inline = data_size(packet) == 0;
     char *payload = is_inline ? slot->body + packet->header_size : route->ring->data + place.offset;
-    if (packet->size >= PLAIT_LONG_PAYLOAD && route->is_distant)
-        plait_span_pack_past_cache(packet->span, packet->position, payload, packet->size);
+    if (packet->size >= PLAIT_LONG_PAYLOAD)
+        pack_for_reader(route, packet, payload);
     else if (packet->size > 0)
         plait_span_pack(packet->span, packet->position, payload, packet->size);
     size_t in_data_area = place.rewinds ? PLAIT_AT_START_OF_DATA_AREA : PLAIT_IN_DATA_AREA;
@@ -169,6 +181,12 @@ void plait_route_find_express(int process)
     struct plait_express *line = (is_lower ? route->ring : route->way_back->ring)->express;
     route->out = &line[is_lower];
     route->in = &line[!is_lower];
+
+    struct plait_ring *rings[2];
+    rings[is_lower] = route->ring;
+    rings[!is_lower] = route->way_back->ring;
+    route->shuttles = route->way_back->shuttles;
+    plait_shuttles_start(route->shuttles, rings, is_lower);
 }
 
 /* The reader learns of the move through its inbox, after all that went that way before. */
@@ -180,7 +198,8 @@ static void move_to_ring(struct plait_route *route)
     uint64_t number = atomic_fetch_add(&route->mailbox->rings_claimed, 1);
     struct plait_packet notice = {
         .handler = PLAIT_MOVE_TO_RING, .header = &number, .header_size = sizeof number};
-    fill(route, place, &notice);
+    /* The notice goes last, since another thread may at once receive a shuttle in answer. */
+    struct plait_route to_inbox = *route;
     if (number < plait_segment.rings) {
         route->ring = plait_private_ring_of(route->mailbox, number);
         route->read = (struct plait_ring_position){0};
@@ -188,6 +207,7 @@ static void move_to_ring(struct plait_route *route)
         route->is_private = true;
         plait_route_find_express((int)(route - plait_routes));
     }
+    fill(&to_inbox, place, &notice);
 }
 
 static PLAIT_NOINLINE bool reserve_without_ring(int process, size_t size, struct place *place)
@@ -205,9 +225,27 @@ static PLAIT_NOINLINE bool reserve_without_ring(int process, size_t size, struct
     return reserve_in_inbox(route, size, place);
 }
 
+static bool send_in_shuttle(struct plait_route *route, const struct plait_packet *packet)
+{
+    struct place place;
+    if (!reserve_privately(route, 0, &place))
+        return false;
+    unsigned number = plait_shuttle_take(route->shuttles);
+    char *payload = plait_shuttle_bytes(route->shuttles, number);
+    if (packet->size > 2 * (size_t)route->shuttles->last_read[number])
+        pack_for_reader(route, packet, payload);
+    else
+        plait_span_pack(packet->span, packet->position, payload, packet->size);
+    plait_route_publish(route, place.slots, packet, PLAIT_IN_SHUTTLE + number);
+    return true;
+}
+
 bool plait_shm_send(int process, const struct plait_packet *packet)
 {
     struct plait_route *route = &plait_routes[process];
+    if (packet->size > PLAIT_SHORT_PAYLOAD && route->shuttles &&
+        plait_shuttles_here(route->shuttles) && plait_cpu_is_late_amd())
+        return send_in_shuttle(route, packet);
     struct place place;
     bool reserved = plait_likely(route->is_private)
                         ? reserve_privately(route, data_size(packet), &place)
