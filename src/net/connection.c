@@ -55,6 +55,11 @@ void plait_connection_shorten_packets(int fd)
     set_option(fd, IPPROTO_TCP, TCP_MAXSEG, SHORT_SEGMENT);
 }
 
+void plait_connection_cork(int fd, bool is_corked)
+{
+    set_option(fd, IPPROTO_TCP, TCP_CORK, is_corked);
+}
+
 static struct tcp_info inspect(int fd)
 {
     struct tcp_info info = {0};

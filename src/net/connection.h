@@ -11,6 +11,9 @@ void plait_connection_prepare(int fd);
 /* For a socket that is not yet connected, or that listens. It holds in both directions. */
 void plait_connection_shorten_packets(int fd);
 
+/* While it is corked only full segments leave. Uncorking sends the rest. */
+void plait_connection_cork(int fd, bool is_corked);
+
 enum plait_health {
     PLAIT_DELIVERED, /* all that was written has reached the other host */
     PLAIT_IN_FLIGHT, /* which includes waiting for a process that does not read */

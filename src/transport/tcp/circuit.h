@@ -74,7 +74,7 @@ struct plait_circuit {
     unsigned reading;
     uint64_t received, receipted;
     size_t kept; /* about how much memory a receipt would free in the other process */
-    bool receipt_is_due, expects_bulk;
+    bool receipt_is_due, expects_bulk, expects_packed;
 
     /* The outgoing stream. It is written in turns: a control record, whole records, or both. */
     struct plait_log log;

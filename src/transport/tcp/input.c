@@ -112,6 +112,16 @@ static void try_placing(struct plait_link *link, const struct plait_record *reco
     intake->end = payload_at + record->size % 8;
 }
 
+/* One record is likely to be as the one before. */
+static size_t read_ahead(const struct plait_circuit *circuit, const struct plait_record *record)
+{
+    if (record)
+        return record->size >= PLACED_BYTES && !record->is_packed ? BULK_READ_AHEAD : READ_AHEAD;
+    if (circuit->expects_packed)
+        return READ_AHEAD;
+    return circuit->expects_bulk ? BULK_READ_AHEAD : FIRST_READ_AHEAD;
+}
+
 /* Where the next bytes go. Returns how many vectors that takes. */
 static int aim(struct plait_link *link, struct iovec vectors[2])
 {
@@ -129,9 +139,7 @@ static int aim(struct plait_link *link, struct iovec vectors[2])
         try_placing(link, record);
 
     int count = 0;
-    size_t ahead = link->circuit->expects_bulk ? BULK_READ_AHEAD : FIRST_READ_AHEAD;
-    if (record)
-        ahead = record->size >= PLACED_BYTES ? BULK_READ_AHEAD : READ_AHEAD;
+    size_t ahead = read_ahead(link->circuit, record);
     size_t end = record ? footprint(intake, record) : intake->end;
     if (record && intake->is_placing && intake->placed < record->size)
         vectors[count++] =
@@ -186,6 +194,7 @@ static bool take(struct plait_link *link, const struct plait_record *record,
         return true;
     }
     circuit->expects_bulk = record->size >= PLACED_BYTES;
+    circuit->expects_packed = record->is_packed;
     intake->is_placing = false;
     circuit->received += plait_record_length(record);
     circuit->kept += record->is_lasting ? PLAIT_SMALL_BLOCK : plait_record_length(record);

@@ -3,8 +3,10 @@
 #include <sys/socket.h>
 
 #include "base/clock.h"
+#include "base/cpu.h"
 #include "base/error.h"
 #include "base/memcheck.h"
+#include "transport/tcp/alarm.h"
 #include "transport/tcp/circuit.h"
 
 enum {
@@ -20,8 +22,9 @@ enum {
     PATIENT_BYTES = 4 * PLAIT_TCP_PAYLOAD,
     /* The kernel is spared copying one this large, for which it takes a few more calls. */
     PIPED_BYTES = 32 * 1024,
-    /* So is Plait's own copy of a message this large, although that must then be made first. */
+    /* So may be Plait's own copy of a message this large, although that must then be made first. */
     PIPED_COPY_BYTES = 96 * 1024,
+    CORKED_BYTES = 128 * 1024,
     VECTORS = 64,
 };
 
@@ -114,13 +117,34 @@ static void write_some(struct plait_circuit *circuit)
     }
 }
 
+/* A pipe passes on 64 KB at a time, which is a little more than a segment. Each ACK that came in
+ * between would send the few bytes that are over as a segment of their own. */
+static bool wants_cork(const struct plait_circuit *circuit)
+{
+    return plait_min(circuit->piped_end, circuit->turn_end) >= circuit->log.written + CORKED_BYTES;
+}
+
+static bool can_write(const struct plait_circuit *circuit)
+{
+    return circuit->writing && !circuit->is_blocked && !circuit->is_broken;
+}
+
+static bool is_in_turn(const struct plait_circuit *circuit)
+{
+    return circuit->preface_left > 0 || circuit->log.written < circuit->turn_end;
+}
+
 void plait_output_flush(struct plait_circuit *circuit)
 {
-    while (circuit->writing && !circuit->is_blocked && !circuit->is_broken) {
-        bool is_in_turn = circuit->preface_left > 0 || circuit->log.written < circuit->turn_end;
-        if (!is_in_turn && !begin_turn(circuit))
-            return;
-        write_some(circuit);
+    while (can_write(circuit) && (is_in_turn(circuit) || begin_turn(circuit))) {
+        bool is_corked = wants_cork(circuit);
+        if (is_corked)
+            plait_connection_cork(circuit->writing->fd, true);
+        do
+            write_some(circuit);
+        while (can_write(circuit) && is_in_turn(circuit));
+        if (is_corked)
+            plait_connection_cork(circuit->writing->fd, false);
     }
 }
 
@@ -184,12 +208,20 @@ static void log_lasting(struct plait_circuit *circuit, const struct plait_packet
     dispatch(circuit, packet, true);
 }
 
+/* A piped copy is quicker on Zen 3, but takes up to twice as long on Zen 5, where the kernel copies
+ * much faster. */
+static bool pipes_copy(const struct plait_packet *packet)
+{
+    return packet->size >= PIPED_BYTES && packet->span->size >= PIPED_COPY_BYTES &&
+           plait_best_instructions() < PLAIT_AVX512;
+}
+
 static void log_copy(struct plait_circuit *circuit, const struct plait_packet *packet,
                      struct plait_record record, bool may_lend)
 {
     struct plait_log *log = &circuit->log;
     char *payload = plait_log_begin(log, &record, packet->header, packet->size);
-    bool is_piped = packet->size >= PIPED_BYTES && packet->span->size >= PIPED_COPY_BYTES;
+    bool is_piped = pipes_copy(packet);
     bool is_sent_first = may_lend && !is_piped;
     if (is_sent_first) {
         plait_log_lend(log, packet->span->base + packet->position, packet->size);
@@ -221,8 +253,9 @@ bool plait_tcp_send(int process, const struct plait_packet *packet)
         circuit->due_at = circuit->received + PATIENT_BYTES;
     struct plait_record record = {.handler = (uint8_t)packet->handler,
                                   .header_size = (uint8_t)packet->header_size,
+                                  .is_packed = packet->size >= LENT_BYTES && packet->span->layout,
                                   .size = (uint32_t)packet->size};
-    bool may_lend = packet->size >= LENT_BYTES && !packet->span->layout;
+    bool may_lend = packet->size >= LENT_BYTES && !record.is_packed;
     if (may_lend && packet->lasting)
         log_lasting(circuit, packet, record);
     else

@@ -37,7 +37,9 @@ struct plait_record {
     uint8_t handler; /* 0 in a control record */
     uint8_t header_size;
     uint8_t control;
-    uint8_t is_lasting; /* its sender keeps no copy of the payload, so a receipt is not urgent */
+    uint8_t is_lasting : 1; /* its sender keeps no copy, so a receipt is not urgent */
+    uint8_t is_packed : 1;  /* from data with gaps, so it is unlikely to be read into place */
+    uint8_t unused : 6;
     uint32_t size;
 };
 
