@@ -30,6 +30,9 @@ struct plait_endpoint {
     struct fid_cq *results;
     struct fid_ep *ep;
     uint64_t next_key;
+    /* What the queue has given, and no poll has passed on: a count, a failure, or -FI_EAGAIN. */
+    ssize_t found;
+    struct fi_cq_msg_entry entries[RESULTS_PER_POLL];
 };
 
 /* The words of a remote key. */
@@ -182,6 +185,7 @@ static int open_endpoint(const struct plait_endpoint_wishes *wishes, struct plai
     *step = "finding a provider";
     if (!endpoint)
         return -FI_ENOMEM;
+    endpoint->found = -FI_EAGAIN;
     endpoint->next_key = wishes->random;
     facts->reads = may_read(wishes->device);
     facts->writes = !is_iwarp(wishes->device);
@@ -356,10 +360,18 @@ static int take_failure(struct plait_endpoint *endpoint, struct plait_list *done
     return 0;
 }
 
+static void linger(struct plait_endpoint *endpoint, unsigned looks)
+{
+    for (; looks > 0 && endpoint->found == -FI_EAGAIN; looks--)
+        endpoint->found = fi_cq_read(endpoint->results, endpoint->entries, RESULTS_PER_POLL);
+}
+
 static int poll_endpoint(struct plait_endpoint *endpoint, struct plait_list *done)
 {
-    struct fi_cq_msg_entry entries[RESULTS_PER_POLL];
-    ssize_t count = fi_cq_read(endpoint->results, entries, RESULTS_PER_POLL);
+    linger(endpoint, 1);
+    const struct fi_cq_msg_entry *entries = endpoint->entries;
+    ssize_t count = endpoint->found;
+    endpoint->found = -FI_EAGAIN;
     for (ssize_t i = 0; i < count; i++) {
         struct plait_work *work = entries[i].op_context;
         work->failure = 0;
@@ -375,7 +387,7 @@ static int poll_endpoint(struct plait_endpoint *endpoint, struct plait_list *don
 static bool arm(struct plait_endpoint *endpoint)
 {
     struct fid *results = &endpoint->results->fid;
-    return fi_trywait(endpoint->fabric, &results, 1) != -FI_EAGAIN;
+    return endpoint->found == -FI_EAGAIN && fi_trywait(endpoint->fabric, &results, 1) != -FI_EAGAIN;
 }
 
 static const char *explain(int failure)
@@ -396,6 +408,7 @@ const struct plait_adapter plait_module_adapter = {
     .receive = start_receive,
     .move = start_move,
     .poll = poll_endpoint,
+    .linger = linger,
     .arm = arm,
     .explain = explain,
     .no_memory = -FI_ENOMEM,

@@ -359,9 +359,15 @@ static int start_move(struct plait_endpoint *endpoint, struct plait_remote *remo
         work, ucp_get_nbx(remote->ep, work->bytes, work->size, work->address, key, &parameters));
 }
 
+static void linger(struct plait_endpoint *endpoint, unsigned looks)
+{
+    for (; looks > 0 && plait_list_is_empty(&endpoint->done); looks--)
+        ucp_worker_progress(endpoint->worker);
+}
+
 static int poll_endpoint(struct plait_endpoint *endpoint, struct plait_list *done)
 {
-    ucp_worker_progress(endpoint->worker);
+    linger(endpoint, 1);
     plait_list_for_each(link, &endpoint->done) {
         plait_list_remove(link);
         plait_list_append(done, link);
@@ -395,6 +401,7 @@ const struct plait_adapter plait_module_adapter = {
     .receive = start_receive,
     .move = start_move,
     .poll = poll_endpoint,
+    .linger = linger,
     .arm = arm,
     .explain = explain,
     .no_memory = UCS_ERR_NO_MEMORY,

@@ -19,7 +19,7 @@ void plait_merging_pause(struct plait_merging *merging, uint64_t now)
     if (merging->last_send == 0)
         return;
     uint64_t delay = now - merging->last_send;
-    if (delay > HARMFUL && merging->trust >= PLAIT_ENOUGH_TRUST) {
+    if (delay > HARMFUL && plait_merging_expects_pause(merging)) {
         merging->wary_until = now + WARINESS;
         merging->trust = 0;
     } else if (delay > PROMPT) {
@@ -43,5 +43,5 @@ bool plait_merging_send(struct plait_merging *merging, struct plait_streak *stre
     merging->could_merge |= streak->sends > 0;
     streak->sends += streak->sends <= SENT_AT_ONCE;
     streak->is_merged = streak->sends > SENT_AT_ONCE;
-    return streak->is_merged || merging->trust >= PLAIT_ENOUGH_TRUST;
+    return streak->is_merged || plait_merging_expects_pause(merging);
 }

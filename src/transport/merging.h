@@ -41,10 +41,16 @@ static inline bool plait_merging_is_rapid(struct plait_merging *merging,
     return streak->run == merging->run && streak->is_merged && merging->untimed-- > 0;
 }
 
+/* Whether the program has the habit of pausing right after a run. */
+static inline bool plait_merging_expects_pause(const struct plait_merging *merging)
+{
+    return merging->trust >= PLAIT_ENOUGH_TRUST;
+}
+
 /* Whether the next send is sure not to wait. It can then be made before the clock is read. */
 static inline bool plait_merging_sends_at_once(const struct plait_merging *merging)
 {
-    return merging->last_send == 0 && merging->trust < PLAIT_ENOUGH_TRUST;
+    return merging->last_send == 0 && !plait_merging_expects_pause(merging);
 }
 
 /* Writing has taken until now, which is no gap in the run. */

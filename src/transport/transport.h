@@ -120,7 +120,7 @@ bool plait_network_poll(plait_packet_handler *const *handlers);
 void plait_network_spin(int process);
 
 /* False if there is no room now. A network may hold a packet back to merge it with the next, until
- * a flush or a poll, and for about a millisecond at most. */
+ * a flush or a poll, and for a few milliseconds at most. */
 static inline bool plait_transport_send(int process, const struct plait_packet *packet)
 {
     if (plait_unlikely(plait_transport_is_networked) && !plait_transport_is_near(process))

@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "base/settings.h"
 #include "transport/fabric/pair.h"
+#include "transport/tcp/alarm.h"
 #include "transport/tcp/tcp.h"
 
 enum {
@@ -15,8 +16,6 @@ enum {
     /* Of polls that follow each other this closely, only one in so many does the chores. */
     SPINNING_NANOSECONDS = 2 * 1000,
     POLLS_PER_CHORES = 32,
-    /* For a frame that is awaited. All else that a wait does costs more than a look at a device. */
-    EXTRA_LOOKS = 3,
 };
 
 struct plait_fabric plait_fabric;
@@ -24,7 +23,7 @@ struct plait_fabric_watch plait_fabric_watch;
 
 static bool owes_notice, rails_have_worked;
 static uint64_t tcp_was_used, tcp_was_polled, last_tick, last_chores;
-static unsigned polls_since_chores, polls_per_chores, extra_looks;
+static unsigned polls_since_chores, polls_per_chores;
 
 void plait_fabric_start(int turn)
 {
@@ -45,6 +44,7 @@ void plait_fabric_report(void)
 
 void plait_fabric_alert(void)
 {
+    plait_alarm_hasten();
     if (atomic_load_explicit(&plait_fabric_watch.has_work, memory_order_relaxed))
         return;
     plait_fabric_watch.has_work = true;
@@ -116,11 +116,16 @@ static PLAIT_COLD void suspect_all(int rail, int failure)
     }
 }
 
-bool plait_fabric_expect(int process)
+/* Not while every poll has chores to do. */
+void plait_fabric_linger(int process, unsigned looks)
 {
     const struct plait_pair *pair = plait_pair_find(process);
-    extra_looks = pair && pair->stage == PLAIT_FRAMED ? EXTRA_LOOKS : 0;
-    return extra_looks > 0;
+    if (!pair || pair->stage != PLAIT_FRAMED || polls_per_chores == 0) {
+        plait_cpu_relax();
+        return;
+    }
+    polls_since_chores += looks;
+    plait_fabric.adapter->linger(plait_fabric.rails->endpoint, looks);
 }
 
 static void poll_rail(int number)
@@ -129,11 +134,6 @@ static void poll_rail(int number)
     struct plait_list done = PLAIT_LIST_EMPTY(done);
     post_receives(rail);
     int failure = plait_fabric.adapter->poll(rail->endpoint, &done);
-    for (; extra_looks > 0 && !failure && plait_list_is_empty(&done); extra_looks--) {
-        failure = plait_fabric.adapter->poll(rail->endpoint, &done);
-        polls_since_chores++;
-    }
-    extra_looks = 0;
     if (plait_unlikely(failure))
         suspect_all(number, failure);
     plait_list_for_each(link, &done) {
@@ -221,7 +221,7 @@ bool plait_fabric_poll(plait_packet_handler *const *handlers)
         do_chores();
     plait_merging_disregard(&plait_fabric.merging);
     if (plait_fabric.has_moved)
-        plait_watcher_alert();
+        plait_watcher_note_arrival();
     return plait_fabric.has_moved || (is_standing_in && !plait_fabric_arm());
 }
 

@@ -104,6 +104,7 @@ struct plait_tcp {
     struct plait_list circuits, busy; /* the second is a roster */
     int circuit_count, link_count, unwatched_count;
     size_t blocked_count;
+    bool has_lingered;          /* and read something, for which the program waits */
     _Atomic bool wants_library; /* to itself, for a poll */
     struct plait_merging merging;
 
@@ -192,6 +193,8 @@ void plait_session_tick(struct plait_circuit *circuit);
 
 /* In input.c. True if anything came. Without `handlers` packets are dropped. */
 bool plait_input_serve(struct plait_circuit *circuit, plait_packet_handler *const *handlers);
+/* Try up to so many times to read from the link, without delivering. */
+void plait_input_linger(struct plait_link *link, unsigned looks);
 void plait_intake_clear(struct plait_link *link);
 void plait_input_stop(void);
 

@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "transport/shm/segment.h"
+#include "transport/tcp/alarm.h"
 #include "transport/tcp/circuit.h"
 
 enum {
@@ -28,6 +29,7 @@ static void ask_for_library(void)
 {
     plait_tcp.wants_library = true;
     plait_tcp.has_work = true;
+    plait_alarm_hasten();
     plait_watcher_alert();
 }
 
@@ -170,7 +172,7 @@ void plait_tcp_poll_concurrently(struct plait_effort *effort)
     plait_merging_disregard(&own.merging);
     report_work();
     if (moved)
-        plait_watcher_alert();
+        plait_watcher_note_arrival();
     effort->moved |= moved;
     effort->refused |= plait_tcp.wants_library;
 }

@@ -149,7 +149,7 @@ static int aim(struct plait_link *link, struct iovec vectors[2])
 }
 
 /* False if nothing came. */
-static bool read_some(struct plait_link *link)
+PLAIT_ALWAYS_INLINE bool read_some(struct plait_link *link)
 {
     struct iovec vectors[2];
     int count = aim(link, vectors);
@@ -168,6 +168,14 @@ static bool read_some(struct plait_link *link)
     link->intake.placed += plait_min((size_t)size, to_place);
     link->intake.end += (size_t)size - plait_min((size_t)size, to_place);
     return true;
+}
+
+void plait_input_linger(struct plait_link *link, unsigned looks)
+{
+    struct plait_circuit *circuit = link->circuit;
+    while (looks-- > 0 && !plait_tcp.has_lingered)
+        plait_tcp.has_lingered = read_some(link) || circuit->is_broken;
+    plait_circuit_wake(circuit);
 }
 
 static void obey(struct plait_circuit *circuit, const struct plait_control *control)

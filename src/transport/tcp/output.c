@@ -68,7 +68,7 @@ static bool begin_turn(struct plait_circuit *circuit)
     return true;
 }
 
-static ssize_t write_vectors(int fd, struct iovec *vectors, int count)
+PLAIT_ALWAYS_INLINE ssize_t write_vectors(int fd, struct iovec *vectors, int count)
 {
     struct msghdr message = {.msg_iov = vectors, .msg_iovlen = (size_t)count};
     plait_memcheck_pause();
@@ -79,7 +79,7 @@ static ssize_t write_vectors(int fd, struct iovec *vectors, int count)
 }
 
 /* Returns as send() does. */
-static ssize_t write_next_bytes(struct plait_circuit *circuit)
+PLAIT_ALWAYS_INLINE ssize_t write_next_bytes(struct plait_circuit *circuit)
 {
     struct plait_log *log = &circuit->log;
     struct iovec vectors[VECTORS], *preface = vectors, *records = vectors + 1;
@@ -170,18 +170,26 @@ static bool is_merged(struct plait_circuit *circuit, const struct plait_packet *
 
 /* Lent payloads come in numbers, and a flush follows them. One call for all saves the short
  * segment that would end each. */
-static void dispatch(struct plait_circuit *circuit, const struct plait_packet *packet,
-                     bool is_lasting)
+PLAIT_ALWAYS_INLINE void dispatch(struct plait_circuit *circuit, const struct plait_packet *packet,
+                                  bool is_lasting)
 {
+    struct plait_merging *merging =
+        plait_tcp_is_shared() ? plait_tcp_own_merging() : &plait_tcp.merging;
     circuit->hurried_end = circuit->log.end;
     if (plait_unlikely(!circuit->main)) {
         plait_session_seek(circuit);
-    } else if (!packet->urgent && (is_lasting || is_merged(circuit, packet))) {
+    } else if (!packet->urgent && is_lasting) {
         plait_circuit_wake(circuit);
+    } else if (!packet->urgent && !plait_tcp_is_shared() && plait_merging_sends_at_once(merging)) {
+        plait_output_flush(circuit);
+        plait_merging_send(merging, &circuit->streak, plait_nanoseconds());
+    } else if (!packet->urgent && is_merged(circuit, packet)) {
+        plait_circuit_wake(circuit);
+        if (!plait_merging_expects_pause(merging))
+            plait_alarm_hasten();
     } else {
         plait_output_flush(circuit);
-        plait_merging_wrote(plait_tcp_is_shared() ? plait_tcp_own_merging() : &plait_tcp.merging,
-                            plait_nanoseconds());
+        plait_merging_wrote(merging, plait_nanoseconds());
     }
     if (circuit->is_busy)
         plait_watcher_note_work();

@@ -102,7 +102,7 @@ static bool serve(struct plait_circuit *circuit, plait_packet_handler *const *ha
 }
 
 /* Those that are busy again afterwards wait for the next poll. */
-static bool serve_busy(plait_packet_handler *const *handlers)
+PLAIT_ALWAYS_INLINE bool serve_busy(plait_packet_handler *const *handlers)
 {
     bool moved = false;
     struct plait_list end;
@@ -177,6 +177,12 @@ static void report_work(void)
         plait_watcher_alert();
 }
 
+static void flush_busy(void)
+{
+    plait_list_for_each(link, &plait_tcp.busy)
+        plait_output_flush(PLAIT_CONTAINER_OF(link, struct plait_circuit, busy_link));
+}
+
 void plait_tcp_flush(void)
 {
     if (plait_tcp_is_shared()) {
@@ -185,21 +191,36 @@ void plait_tcp_flush(void)
     }
     if (plait_tcp.merging.last_send)
         plait_merging_pause(&plait_tcp.merging, plait_nanoseconds());
-    plait_list_for_each(link, &plait_tcp.busy)
-        plait_output_flush(PLAIT_CONTAINER_OF(link, struct plait_circuit, busy_link));
+    flush_busy();
+}
+
+/* Only on a link that has left the epoll set, so that the watcher knows to look in. */
+void plait_tcp_linger(int process, unsigned looks)
+{
+    struct plait_circuit *circuit = plait_circuit_if_any(process);
+    struct plait_link *link = circuit ? circuit->inbound[circuit->reading] : NULL;
+    if (link && !link->is_watched && plait_list_is_empty(&plait_tcp.busy))
+        plait_input_linger(link, looks);
+    else
+        plait_cpu_relax();
 }
 
 bool plait_tcp_poll(plait_packet_handler *const *handlers)
 {
-    plait_tcp_flush();
-    uint64_t now = plait_nanoseconds();
-    plait_watcher_note_poll(now);
-    look_for_arrivals(now);
-    bool moved = serve_busy(handlers);
+    bool moved = plait_tcp.has_lingered;
+    if (!moved) {
+        uint64_t now = plait_nanoseconds();
+        plait_merging_pause(&plait_tcp.merging, now);
+        flush_busy();
+        plait_watcher_note_poll(now);
+        look_for_arrivals(now);
+    }
+    plait_tcp.has_lingered = false;
+    moved |= serve_busy(handlers);
     plait_merging_disregard(&plait_tcp.merging);
     report_work();
     if (moved)
-        plait_watcher_alert();
+        plait_watcher_note_arrival();
     return moved;
 }
 

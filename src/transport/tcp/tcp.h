@@ -20,8 +20,9 @@ void plait_watcher_stop(void);
 void plait_tcp_stop(void);
 
 /* Take the thread off the descriptors: when there is work that none of them will announce, and
- * when the program serves them itself. */
+ * when a poll has found something, which shows that the program serves them itself. */
 void plait_watcher_alert(void);
+void plait_watcher_note_arrival(void);
 
 /* The networks are being polled, so the thread need not look in. */
 void plait_watcher_note_poll(uint64_t now);
@@ -45,6 +46,9 @@ void plait_tcp_card(char *text, size_t capacity);
 int plait_tcp_add(const char *text, int *process);
 void plait_tcp_rely_on(int process, bool relied_on);
 const char *plait_tcp_loss(int process);
+
+/* Watch for the process's next packet for up to so many looks, and leave it to the next poll. */
+void plait_tcp_linger(int process, unsigned looks);
 
 /* The two halves of plait_transport_forget(). */
 bool plait_tcp_may_forget(int process);

@@ -8,25 +8,22 @@
 #include <poll.h>
 #include <pthread.h>
 #include <sys/eventfd.h>
-#include <sys/timerfd.h>
 #include <unistd.h>
 
 #include "base/error.h"
 #include "base/thread.h"
 #include "transport/shm/shm.h"
+#include "transport/tcp/alarm.h"
 #include "transport/tcp/circuit.h"
 
-enum {
-    NAP_NANOSECONDS = 900 * 1000,
-    SNOOZE_NANOSECONDS = 700 * 1000, /* between the times that the alarm is put off */
-    /* A fabric's library announces data, but not always a request to connect. */
-    FABRIC_NANOSECONDS = 100 * 1000 * 1000,
-};
+/* A fabric's library announces data, but not always a request to connect. */
+enum { FABRIC_NANOSECONDS = 100 * 1000 * 1000 };
 
 static pthread_t thread;
 static int bell_fd, alarm_fd;
 static _Atomic bool is_parked, must_stop;
 static _Atomic uint64_t polls;
+static bool has_arrivals;
 
 static void ring(void)
 {
@@ -48,16 +45,12 @@ static void doze(int fd, int rails, const struct timespec *limit)
         eventfd_read(bell_fd, &(eventfd_t){0});
 }
 
-/* This also silences one that has gone off. */
-static void set_alarm(void)
+/* True if the program had the alarm relaxed, and has since stopped polling. */
+static bool nap(void)
 {
-    timerfd_settime(alarm_fd, 0, &(struct itimerspec){.it_value.tv_nsec = NAP_NANOSECONDS}, NULL);
-}
-
-static void nap(void)
-{
-    set_alarm();
+    plait_alarm_set();
     doze(alarm_fd, 0, NULL);
+    return plait_alarm_end_relaxing();
 }
 
 /* True if a descriptor needs serving, and the program has shown no sign of life. */
@@ -72,18 +65,21 @@ static bool park(void)
 }
 
 /* True if the program has taken over. */
-static bool serve(void)
+static bool serve(bool follows_nap)
 {
     if (plait_doorbell_is_armed()) {
         plait_transport_ring(plait_segment.self);
         return true;
     }
     enum plait_stand_in outcome;
+    plait_poke(has_arrivals, false);
     plait_fabric_watch.is_standing_in = true;
     do {
         outcome = plait_transport_client.stand_in();
     } while (outcome == PLAIT_MORE_TO_DO && !must_stop);
     plait_fabric_watch.is_standing_in = false;
+    if (follows_nap && outcome != PLAIT_PROGRAM_IS_IN && plait_peek(has_arrivals))
+        plait_alarm_stay_near();
     return outcome == PLAIT_PROGRAM_IS_IN;
 }
 
@@ -93,33 +89,26 @@ static void *watch(void *unused)
     bool program_is_in = true;
     while (!must_stop) {
         uint64_t seen = polls;
-        if (program_is_in)
-            nap();
+        bool has_napped = program_is_in, is_late = has_napped && nap();
         if (plait_doorbell_is_armed() || !program_is_in) {
             bool is_awaited = park();
             seen = polls;
-            if (!is_awaited && !plait_doorbell_is_armed())
-                nap(); /* the program is back, or has begun a run of sends */
+            /* The program is back, or has begun a run of sends. */
+            has_napped = !is_awaited && !plait_doorbell_is_armed();
+            is_late = has_napped && nap();
         }
-        program_is_in = seen != polls && !plait_doorbell_is_armed();
+        program_is_in = seen != polls && !is_late && !plait_doorbell_is_armed();
         if (!program_is_in || has_work())
-            program_is_in |= serve();
+            program_is_in |= serve(has_napped);
     }
     return unused;
 }
 
 void plait_watcher_note_poll(uint64_t now)
 {
-    static uint64_t snoozed_at;
     atomic_store_explicit(&polls, atomic_load_explicit(&polls, memory_order_relaxed) + 1,
                           memory_order_relaxed);
-    uint64_t since = now - plait_peek(snoozed_at);
-    if (since < SNOOZE_NANOSECONDS)
-        return;
-    /* Polls that come seldom would not keep the thread asleep. */
-    if (since < NAP_NANOSECONDS && !is_parked)
-        set_alarm();
-    plait_poke(snoozed_at, now);
+    plait_alarm_snooze(now, !is_parked);
 }
 
 bool plait_watcher_is_needed(void)
@@ -131,6 +120,12 @@ void plait_watcher_alert(void)
 {
     if (is_parked && atomic_exchange(&is_parked, false))
         ring();
+}
+
+void plait_watcher_note_arrival(void)
+{
+    plait_poke(has_arrivals, true);
+    plait_watcher_alert();
 }
 
 void plait_watcher_note_work(void)
@@ -151,16 +146,14 @@ static void close_descriptors(void)
 {
     if (bell_fd >= 0)
         close(bell_fd);
-    if (alarm_fd >= 0)
-        close(alarm_fd);
-    alarm_fd = -1;
+    plait_alarm_close();
 }
 
 int plait_watcher_start(void)
 {
     must_stop = false;
     bell_fd = eventfd(0, EFD_NONBLOCK | EFD_CLOEXEC);
-    alarm_fd = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC);
+    alarm_fd = plait_alarm_open();
     int error;
     if (bell_fd < 0 || alarm_fd < 0) {
         error = plait_fail_errno(errno, "make a descriptor for the network's thread");
