@@ -131,7 +131,7 @@ static bool help_oneself(struct plait_transfer *transfer, const struct plait_off
         if (!plait_peers.crowded)
             return plait_is_paced(in->end) && take_quicker_way(transfer);
         /* In a crowd the sender is probably not running, and two copies would share one core. */
-        while (in->received < in->end && read_some(transfer))
+        while (in->received < in->end && !plait_transport_reads_slowly() && read_some(transfer))
             continue;
     }
     return false;

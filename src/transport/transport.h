@@ -204,6 +204,9 @@ bool plait_transport_forget(int process);
 bool plait_transport_read(int process, void *to, uint64_t address, size_t size);
 /* The same for writing. After a failure a part may have been written. */
 bool plait_transport_write(int process, uint64_t address, const void *from, size_t size);
+/* Whether such a read takes so long here that two copies through a ring cost less, even on one
+ * core. The first call measures it. */
+bool plait_transport_reads_slowly(void);
 
 /* A claim is a number that only one process of the host can take, naming the one that opened it.
  * Opening gives 0 while an earlier claim of this process is not taken. */

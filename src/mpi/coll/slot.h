@@ -105,5 +105,5 @@ PLAIT_ALWAYS_INLINE struct plait_envelope plait_plan_envelope(const struct plait
 static inline bool plait_is_better_read(int process, const struct plait_span *span)
 {
     return plait_peers.crowded && span->size > PLAIT_CROWDED_EAGER_BYTES && !span->layout &&
-           plait_transport_is_near(process);
+           plait_transport_is_near(process) && !plait_transport_reads_slowly();
 }

@@ -71,6 +71,35 @@ bool plait_transport_write(int process, uint64_t address, const void *from, size
     return written == (ssize_t)size;
 }
 
+/* The kernel pins each page that it reads. What that costs beside a copy varies widely. */
+static PLAIT_COLD bool time_reads(void)
+{
+    enum { SIZE = 64 * 1024, TRIES = 4, MOST_COPIES = 5 };
+    char *from = plait_alloc_zeroed(2, SIZE), *to = from + SIZE;
+    uint64_t read_time = UINT64_MAX, copy_time = UINT64_MAX;
+    bool is_allowed = true;
+    plait_copy_vectors(from, to, SIZE);
+    for (int i = 0; i < TRIES && is_allowed; i++) {
+        uint64_t start = plait_nanoseconds();
+        is_allowed =
+            read_from(plait_mailbox_of(plait_segment.self)->pid, to, (uintptr_t)from, SIZE);
+        uint64_t middle = plait_nanoseconds();
+        plait_copy_vectors(to, from, SIZE);
+        copy_time = plait_min(copy_time, plait_nanoseconds() - middle);
+        read_time = plait_min(read_time, middle - start);
+    }
+    free(from);
+    return !is_allowed || read_time > MOST_COPIES * copy_time;
+}
+
+bool plait_transport_reads_slowly(void)
+{
+    static _Atomic enum { UNTIMED, QUICK, SLOW } pace;
+    if (plait_unlikely(pace == UNTIMED))
+        pace = time_reads() ? SLOW : QUICK;
+    return pace == SLOW;
+}
+
 uint64_t plait_transport_open_claim(void)
 {
     static _Atomic uint64_t opened;
