@@ -135,6 +135,7 @@ void plait_sequence_begin(struct plait_sequence *sequence, size_t expected)
 {
     sequence->pieces = sequence->few;
     sequence->count = 0;
+    sequence->is_nested = false;
     sequence->capacity = PLAIT_COUNT_OF(sequence->few);
     sequence->expected = expected;
 }
@@ -151,6 +152,13 @@ void plait_sequence_grow(struct plait_sequence *sequence)
 
 static void push(struct plait_sequence *sequence, const struct plait_piece *piece, ptrdiff_t shift)
 {
+    if (sequence->count > 0 && !piece->layout) {
+        struct plait_piece *last = &sequence->pieces[sequence->count - 1];
+        if (!last->layout && last->offset + (ptrdiff_t)last->size == piece->offset + shift) {
+            last->size += piece->size;
+            return;
+        }
+    }
     plait_layout_retain(piece->layout);
     plait_sequence_push(sequence, piece->offset + shift, piece->size, piece->layout);
 }
@@ -200,7 +208,7 @@ static bool has_period(const struct plait_piece *pieces, size_t count, size_t pe
 static size_t shortest_period(const struct plait_piece *pieces, size_t count)
 {
     size_t shortest = count;
-    for (size_t divisor = 1; divisor <= count / divisor; divisor++) {
+    for (size_t divisor = 1; divisor * divisor <= count; divisor++) {
         if (count % divisor != 0)
             continue;
         if (has_period(pieces, count, divisor))
@@ -231,9 +239,9 @@ struct plait_layout *plait_layout_allocate_list(size_t count, size_t common_size
     return layout;
 }
 
-static struct plait_piece list_of(const struct plait_piece *pieces, size_t count)
+static struct plait_piece list_of(const struct plait_piece *pieces, size_t count, bool may_nest)
 {
-    size_t alike = 1, plain = 0;
+    size_t alike = 1, plain = may_nest ? 0 : count;
     while (alike < count && pieces[alike].size == pieces[0].size)
         alike++;
     while (plain < count && !pieces[plain].layout)
@@ -259,17 +267,17 @@ static struct plait_piece list_of(const struct plait_piece *pieces, size_t count
 }
 
 /* Takes over the references of the pieces. */
-static struct plait_piece simplest(const struct plait_piece *pieces, size_t count)
+static struct plait_piece simplest(const struct plait_piece *pieces, size_t count, bool may_nest)
 {
     if (count == 1)
         return pieces[0];
     size_t period = shortest_period(pieces, count);
     if (period == count)
-        return list_of(pieces, count);
+        return list_of(pieces, count, may_nest);
     size_t turns = count / period;
-    for (size_t i = period; i < count; i++)
+    for (size_t i = period; may_nest && i < count; i++)
         plait_layout_release(pieces[i].layout);
-    struct plait_piece whole = simplest(pieces, period);
+    struct plait_piece whole = simplest(pieces, period, may_nest);
     plait_piece_repeat(&whole, turns, pieces[period].offset - pieces[0].offset);
     return whole;
 }
@@ -278,7 +286,7 @@ struct plait_piece plait_sequence_end(struct plait_sequence *sequence)
 {
     if (sequence->count == 0)
         return (struct plait_piece){0};
-    struct plait_piece whole = simplest(sequence->pieces, sequence->count);
+    struct plait_piece whole = simplest(sequence->pieces, sequence->count, sequence->is_nested);
     if (sequence->pieces != sequence->few)
         free(sequence->pieces);
     return whole;

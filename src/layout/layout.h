@@ -118,6 +118,7 @@ void plait_piece_repeat(struct plait_piece *piece, size_t count, ptrdiff_t strid
 struct plait_sequence {
     struct plait_piece *pieces;
     size_t count, capacity, expected;
+    bool is_nested; /* some piece has a layout */
     struct plait_piece few[PLAIT_FEW_RUNS];
 };
 
@@ -127,17 +128,13 @@ void plait_sequence_begin(struct plait_sequence *sequence, size_t expected);
 /* The slow half of plait_sequence_push(). */
 void plait_sequence_grow(struct plait_sequence *sequence);
 
-/* Append a piece that is not empty, and take over its reference. */
+/* Append a piece that is not empty, and take over its reference. If it is one run, it must not
+ * continue the last one. */
 PLAIT_ALWAYS_INLINE void plait_sequence_push(struct plait_sequence *sequence, ptrdiff_t offset,
                                              size_t size, struct plait_layout *layout)
 {
-    if (sequence->count > 0 && !layout) {
-        struct plait_piece *last = &sequence->pieces[sequence->count - 1];
-        if (!last->layout && last->offset + (ptrdiff_t)last->size == offset) {
-            last->size += size;
-            return;
-        }
-    }
+    if (layout)
+        sequence->is_nested = true;
     if (plait_unlikely(sequence->count == sequence->capacity))
         plait_sequence_grow(sequence);
     sequence->pieces[sequence->count++] = (struct plait_piece){offset, size, layout};

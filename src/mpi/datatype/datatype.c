@@ -93,7 +93,7 @@ int plait_type_free(struct plait_datatype **datatype)
                                        : plait_basics[type->object.index].name);
     if (type->handles == 0)
         return plait_fail(PLAIT_ERR_TYPE, "datatype has been freed already");
-    if (type->handles == 1) {
+    if (type->handles == 1 && type->attributes.newest) {
         int error = plait_attributes_delete(plait_datatype_as_owner(type));
         if (error)
             return error;

@@ -35,8 +35,12 @@ static void record(struct plait_recipe *recipe, const struct plait_argument *arg
 struct plait_recipe *plait_recipe_of(const struct plait_call *call)
 {
     size_t types = call->type_count, wides = 0, integers = 0;
-    for (size_t i = 0; i < call->argument_count; i++)
-        *(is_wide(call, &call->arguments[i]) ? &wides : &integers) += call->arguments[i].length;
+    for (size_t i = 0; i < call->argument_count; i++) {
+        if (is_wide(call, &call->arguments[i]))
+            wides += call->arguments[i].length;
+        else
+            integers += call->arguments[i].length;
+    }
 
     struct plait_recipe *recipe = plait_alloc(sizeof *recipe + wides * sizeof(int64_t) +
                                               types * sizeof(void *) + integers * sizeof(int));

@@ -107,6 +107,7 @@ PLAIT_ALWAYS_INLINE struct sums push_runs(struct plait_sequence *runs,
     struct plait_typemap notes = {0}; /* only of an overflow */
     int64_t elements = 0, low = INT64_MAX, high = INT64_MIN;
     int64_t element_size = datatype->size, first_byte = datatype->element.offset;
+    int64_t run_start = 0, run_end = 0; /* of the one that is yet to be pushed */
     for (int64_t i = 0; i < count; i++) {
         int64_t length = plait_integer_at(lengths, i * step);
         if (length == 0)
@@ -121,8 +122,15 @@ PLAIT_ALWAYS_INLINE struct sums push_runs(struct plait_sequence *runs,
         multiply(&notes, elements, element_size);
         if (may_overflow && notes.overflowed)
             return (struct sums){.overflowed = true};
-        plait_sequence_push(runs, start, (size_t)size, NULL);
+        if (start != run_end) {
+            if (run_end != run_start)
+                plait_sequence_push(runs, run_start, (size_t)(run_end - run_start), NULL);
+            run_start = start;
+        }
+        run_end = start + size;
     }
+    if (run_end != run_start)
+        plait_sequence_push(runs, run_start, (size_t)(run_end - run_start), NULL);
     return (struct sums){elements, low, high, false};
 }
 
