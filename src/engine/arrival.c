@@ -1,9 +1,6 @@
 #include "engine/arrival.h"
 
-#include <stdlib.h>
-
 #include "base/clock.h"
-#include "base/memory.h"
 #include "engine/holders.h"
 #include "engine/inflow.h"
 #include "engine/ticket.h"
@@ -66,7 +63,8 @@ void plait_arrival_keep(struct plait_context *context, int process, const struct
 {
     bool is_whole = offer->eager && size == offer->size;
     size_t kept = is_whole || offer->has_ticket ? size : 0;
-    struct plait_arrival *arrival = plait_alloc(sizeof *arrival + kept);
+    struct plait_arrival *arrival = plait_holder_take(sizeof *arrival + kept);
+    arrival->payload_size = kept;
     plait_copy_bytes(arrival->payload, payload, kept);
     arrival->peer = plait_peer_of(process);
     arrival->offer = *offer;
@@ -114,7 +112,7 @@ void plait_arrival_discard(struct plait_arrival *arrival)
     }
     if (arrival->holder)
         plait_holder_give_back(arrival->holder, sizeof *arrival->holder + arrival->offer.size);
-    free(arrival);
+    plait_holder_give_back(arrival, sizeof *arrival + arrival->payload_size);
 }
 
 void plait_arrival_deliver(struct plait_arrival *arrival, struct plait_transfer *transfer)

@@ -13,6 +13,7 @@ struct plait_arrival {
     /* Among the messages that are small enough to buffer, but whose senders had no credit. */
     struct plait_list starved_link;
     struct plait_table_entry offered; /* in its context's `offers`, if the key is not 0 */
+    size_t payload_size;
     char payload[]; /* of an eager message that has no holder; or the offer's ticket */
 };
 

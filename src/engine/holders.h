@@ -1,4 +1,4 @@
-/* holders.h - memory for the payloads of messages that came before their receives.
+/* holders.h - memory for messages that came before their receives.
  *
  * A few blocks are kept for the next ones. The C library would give their pages back to the kernel,
  * and getting them again costs several times the copy. Concurrent threads do without them. */
