@@ -106,7 +106,7 @@ static void allreduce_in_place(int bytes)
 
 static void allreduce_location(int bytes)
 {
-    MPI_Allreduce(out, in, bytes / 16, MPI_DOUBLE_INT, MPI_MAXLOC, WORLD);
+    MPI_Allreduce(out, in, (bytes + 8) / 16, MPI_DOUBLE_INT, MPI_MAXLOC, WORLD);
 }
 
 static void add(void *terms, void *sums, int *count, MPI_Datatype *datatype)
