@@ -199,6 +199,9 @@ const char *plait_transport_loss(int process);
  */
 bool plait_transport_forget(int process);
 
+/* Whether all that this process has sent to itself is known to have been handled. */
+bool plait_transport_has_read_own_packets(void);
+
 /* Read another process's memory without its help. False unless it is near, and the system allows
  * it. */
 bool plait_transport_read(int process, void *to, uint64_t address, size_t size);

@@ -225,6 +225,50 @@ static void test_request_twice_in_an_array(void)
     CHECK(MPI_Waitall(2, requests, MPI_STATUSES_IGNORE) == MPI_SUCCESS);
 }
 
+static int echo(int value, int tag)
+{
+    MPI_Status status;
+    int received[2] = {-1, -1};
+    MPI_Sendrecv(&value, 1, MPI_INT, rank, 7, received, 2, MPI_INT, rank, tag, WORLD, &status);
+    CHECK(status.MPI_SOURCE == rank && status.MPI_TAG == 7 && count_in(&status) == 1);
+    CHECK(received[1] == -1);
+    return received[0];
+}
+
+static void test_sendrecv_with_oneself_keeps_the_order(void)
+{
+    MPI_Request request;
+    int value;
+    CHECK(echo(1, 7) == 1 && echo(2, MPI_ANY_TAG) == 2);
+    for (int has_arrived = 0; has_arrived < 2; has_arrived++) {
+        MPI_Send(&(int){3}, 1, MPI_INT, rank, 7, WORLD);
+        for (int found = !has_arrived; !found;)
+            MPI_Iprobe(rank, 7, WORLD, &found, MPI_STATUS_IGNORE);
+        CHECK(echo(4, 7) == 3);
+        MPI_Recv(&value, 1, MPI_INT, rank, 7, WORLD, MPI_STATUS_IGNORE);
+        CHECK(value == 4);
+    }
+    MPI_Irecv(&value, 1, MPI_INT, rank, 7, WORLD, &request);
+    MPI_Send(&(int){5}, 1, MPI_INT, rank, 7, WORLD);
+    CHECK(echo(6, 7) == 6);
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
+    CHECK(value == 5);
+    CHECK_ERROR(
+        MPI_Sendrecv(out, 2, MPI_INT, rank, 7, in, 1, MPI_INT, rank, 7, WORLD, MPI_STATUS_IGNORE),
+        MPI_ERR_TRUNCATE);
+}
+
+static void test_a_claimed_message_fails_on_its_communicator(void)
+{
+    MPI_Message message;
+    MPI_Comm_set_errhandler(MPI_COMM_SELF, MPI_ERRORS_ARE_FATAL);
+    MPI_Send(out, 2, MPI_INT, right, 8, WORLD);
+    MPI_Mprobe(left, 8, WORLD, &message, MPI_STATUS_IGNORE);
+    CHECK_ERROR(MPI_Mrecv(in, 1, MPI_INT, &message, MPI_STATUS_IGNORE), MPI_ERR_TRUNCATE);
+    CHECK(message == MPI_MESSAGE_NULL);
+    MPI_Comm_set_errhandler(MPI_COMM_SELF, MPI_ERRORS_RETURN);
+}
+
 static void test_proc_null(void)
 {
     MPI_Status status;
@@ -307,6 +351,8 @@ int main(int argc, char **argv)
     test_any_and_some();
     test_any_of_many();
     test_request_twice_in_an_array();
+    test_sendrecv_with_oneself_keeps_the_order();
+    test_a_claimed_message_fails_on_its_communicator();
     test_proc_null();
     test_generalized_request();
     free(out);

@@ -1,6 +1,7 @@
 #include "mpi/pt2pt/probe.h"
 
 #include "base/error.h"
+#include "engine/arrival.h"
 #include "engine/concurrent.h"
 #include "engine/guard.h"
 #include "mpi/comm/spares.h"
@@ -153,9 +154,27 @@ int plait_imrecv(void *buf, int64_t count, struct plait_datatype *datatype,
     return 0;
 }
 
+static int receive_claimed(struct plait_span span, struct plait_message **handle,
+                           struct plait_status *status)
+{
+    struct plait_message *message = *handle;
+    struct plait_transfer transfer;
+    int process = message->arrival->peer->process;
+    plait_transfer_accept(plait_transfer_prepared(&transfer, NULL), message->arrival, &span);
+    plait_transfer_await(&transfer, process);
+    int error = plait_receive_report(&transfer, status);
+    if (plait_unlikely(error))
+        plait_request_blame(message->comm);
+    release(message);
+    *handle = NULL;
+    return error;
+}
+
 int plait_mrecv(void *buf, int64_t count, struct plait_datatype *datatype,
                 struct plait_message **message, struct plait_status *status)
 {
+    if (plait_likely(*message && (*message)->arrival && !plait_concurrent))
+        return receive_claimed(plait_span_of(buf, count, datatype), message, status);
     struct plait_request *request = NULL;
     int error = plait_imrecv(buf, count, datatype, message, &request);
     return error ? error : plait_wait(&request, status);

@@ -64,9 +64,28 @@ static int start_sending(const struct arguments *call, const struct plait_comm *
     return 0;
 }
 
+/* Whether the call's receive is sure to get its send, and all of it. A periodic grid that is one
+ * rank wide has such calls. */
+static bool is_own_echo(const struct arguments *call, const struct plait_comm *comm)
+{
+    return call->dest == comm->rank && call->source == comm->rank && !plait_comm_is_inter(comm) &&
+           (call->recvtag == call->sendtag || call->recvtag == PLAIT_ANY_TAG) &&
+           call->outgoing.size <= call->incoming.size &&
+           plait_has_nothing_queued(comm->pt2pt.context) && plait_transport_has_read_own_packets();
+}
+
 static int exchange(const struct arguments *call, struct plait_comm *comm,
                     struct plait_status *status)
 {
+    if (is_own_echo(call, comm)) {
+        if (!call->replace)
+            plait_span_copy(&call->incoming, &call->outgoing, call->outgoing.size);
+        if (status)
+            *status = (struct plait_status){.source = call->source,
+                                            .tag = call->sendtag,
+                                            .bytes = (int64_t)call->outgoing.size};
+        return 0;
+    }
     struct sending *sending;
     int error = start_sending(call, comm, &sending);
     if (error)

@@ -18,3 +18,11 @@ void plait_shm_stop(void)
     plait_shared_stop();
     plait_segment_detach();
 }
+
+/* They go through its inbox. */
+bool plait_transport_has_read_own_packets(void)
+{
+    struct plait_ring *inbox = plait_inbox_of(plait_mailbox_of(plait_segment.self));
+    struct plait_ring_position reserved = inbox->reserved, read = inbox->read;
+    return reserved.slots == read.slots;
+}
