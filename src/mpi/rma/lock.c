@@ -1,7 +1,11 @@
 /* Passive target: locks and flushes.
  *
  * A lock is one word in shared memory. Neighbours change it themselves, and its owner does so for
- * the other ranks. Either way a rank that is refused tries again, so a target keeps no queue. */
+ * the other ranks. Either way a rank that is refused tries again, so a target keeps no queue.
+ *
+ * For MPI_Win_lock_all a rank only raises a flag of its own and reads the words, or every rank
+ * would write all of them. A writer takes its word and reads the flags, so one of the two sees the
+ * other. */
 #include "mpi/rma/lock.h"
 
 #include "base/clock.h"
@@ -14,24 +18,52 @@ enum {
     /* The rest of the word counts those who share the lock. */
     EXCLUSIVE = 1 << 30,
     WANTED = 1 << 29,
+    MAY_BE_FLAGGED = 1 << 28, /* since the first MPI_Win_lock_all of any neighbour */
     /* Readers hold back, or a stream of them would starve a writer. But not for ever: the rank that
      * keeps the writer out may be waiting for one of them. */
     POLITE_NANOSECONDS = 2 * 1000 * 1000,
     LONGEST_PAUSE_NANOSECONDS = 20 * 1000 * 1000,
 };
 
-bool plait_lock_try(struct plait_control *control, enum plait_claim claim)
+static const uint32_t obstacles[] = {[PLAIT_CLAIM_EXCLUSIVE] = ~(uint32_t)(WANTED | MAY_BE_FLAGGED),
+                                     [PLAIT_CLAIM_SHARED] = EXCLUSIVE,
+                                     [PLAIT_CLAIM_POLITE] = EXCLUSIVE | WANTED};
+
+static bool is_flagged(const struct plait_win *win, uint32_t word)
 {
-    static const uint32_t obstacles[] = {[PLAIT_CLAIM_EXCLUSIVE] = ~(uint32_t)WANTED,
-                                         [PLAIT_CLAIM_SHARED] = EXCLUSIVE,
-                                         [PLAIT_CLAIM_POLITE] = EXCLUSIVE | WANTED};
-    bool exclusive = claim == PLAIT_CLAIM_EXCLUSIVE;
+    const struct plait_control *controls = (const struct plait_control *)win->block.base;
+    for (int i = 0; word & MAY_BE_FLAGGED && i < win->neighbours; i++)
+        if (atomic_load(&controls[i].shares_all))
+            return true;
+    return false;
+}
+
+/* The first look at the flags keeps a waiting writer from turning readers away again and again. */
+static bool try_exclusively(const struct plait_win *win, struct plait_control *control)
+{
+    uint32_t word = atomic_load(&control->lock);
+    while (!(word & obstacles[PLAIT_CLAIM_EXCLUSIVE]) && !is_flagged(win, word)) {
+        if (!atomic_compare_exchange_weak(&control->lock, &word, (word & ~WANTED) | EXCLUSIVE))
+            continue;
+        if (!is_flagged(win, word))
+            return true;
+        word = atomic_fetch_sub(&control->lock, EXCLUSIVE);
+        break;
+    }
+    if (!(word & WANTED))
+        atomic_fetch_or(&control->lock, WANTED);
+    return false;
+}
+
+bool plait_lock_try(const struct plait_win *win, struct plait_control *control,
+                    enum plait_claim claim)
+{
+    if (claim == PLAIT_CLAIM_EXCLUSIVE)
+        return try_exclusively(win, control);
     uint32_t word = atomic_load(&control->lock);
     while (!(word & obstacles[claim]))
-        if (atomic_compare_exchange_weak(&control->lock, &word, exclusive ? EXCLUSIVE : word + 1))
+        if (atomic_compare_exchange_weak(&control->lock, &word, word + 1))
             return true;
-    if (exclusive && !(word & WANTED))
-        atomic_fetch_or(&control->lock, WANTED);
     return false;
 }
 
@@ -47,7 +79,7 @@ void plait_lock_release(struct plait_control *control, enum plait_claim claim)
 static bool try_target(struct plait_win *win, int rank, enum plait_claim claim)
 {
     struct plait_control *control = win->targets[rank].control;
-    return control ? plait_lock_try(control, claim)
+    return control ? plait_lock_try(win, control, claim)
                    : plait_origin_try_lock(plait_tie_of(win, rank), claim);
 }
 
@@ -155,24 +187,38 @@ int plait_win_unlock(int rank, struct plait_win *win)
     return plait_origin_end_call(win);
 }
 
-/* The first neighbour whose lock is not to be had at once, or -1. */
+/* Raises the flag. Returns the first neighbour whose lock is not to be had at once, or -1. */
 static int try_neighbours(struct plait_win *win, enum plait_claim claim)
 {
+    atomic_store(&plait_win_self(win)->control->shares_all, true);
     for (int rank = 0; rank < win->size; rank++) {
         struct plait_target *target = &win->targets[rank];
-        if (!target->control || target->right == PLAIT_HELD_SHARED)
+        if (!target->control)
             continue;
-        if (!plait_lock_try(target->control, claim))
+        uint32_t word = atomic_load(&target->control->lock);
+        if (plait_unlikely(!(word & MAY_BE_FLAGGED)))
+            word = atomic_fetch_or(&target->control->lock, MAY_BE_FLAGGED);
+        if (word & obstacles[claim])
             return rank;
-        target->right = PLAIT_HELD_SHARED;
+        if (target->right != PLAIT_HELD_SHARED)
+            target->right = PLAIT_GRANTED;
     }
     return -1;
 }
 
+static void lower_flag(const struct plait_win *win)
+{
+    atomic_store_explicit(&plait_win_self(win)->control->shares_all, false, memory_order_release);
+}
+
 static void release_all(struct plait_win *win)
 {
-    for (int rank = 0; rank < win->size; rank++)
-        release(win, rank);
+    for (int rank = 0; rank < win->size; rank++) {
+        if (win->targets[rank].right == PLAIT_GRANTED)
+            win->targets[rank].right = PLAIT_NO_RIGHT;
+        else
+            release(win, rank);
+    }
 }
 
 /* Loads and stores may follow, so the neighbours are locked now, and the other ranks when they are
@@ -186,6 +232,7 @@ int plait_win_lock_all(int assertion, struct plait_win *win)
     int busy = win->open_to_all ? -1 : try_neighbours(win, PLAIT_CLAIM_POLITE);
     while (busy >= 0) {
         release_all(win);
+        lower_flag(win);
         plait_lock_acquire(win, busy, false);
         busy = try_neighbours(win, PLAIT_CLAIM_SHARED);
     }
@@ -199,6 +246,7 @@ int plait_win_unlock_all(struct plait_win *win)
     atomic_thread_fence(memory_order_seq_cst);
     release_all(win);
     plait_origin_flush_all(win);
+    lower_flag(win);
     plait_epoch_end(win);
     return plait_origin_end_call(win);
 }

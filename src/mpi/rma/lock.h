@@ -10,7 +10,8 @@ enum plait_claim {
 };
 
 /* Whoever fails with an exclusive claim must go on trying. */
-bool plait_lock_try(struct plait_control *control, enum plait_claim claim);
+bool plait_lock_try(const struct plait_win *win, struct plait_control *control,
+                    enum plait_claim claim);
 void plait_lock_release(struct plait_control *control, enum plait_claim claim);
 
 /* Wait for a target's lock, and give the target the right that follows from it. */

@@ -99,7 +99,7 @@ void plait_on_lock(const struct plait_active_piece *piece)
 {
     const struct plait_rma_request *request = piece->header;
     struct plait_tie *tie = plait_tie_from(piece);
-    bool granted = plait_lock_try(plait_win_self(tie->win)->control, request->claim);
+    bool granted = plait_lock_try(tie->win, plait_win_self(tie->win)->control, request->claim);
     answer(tie, piece, &granted, sizeof granted);
 }
 

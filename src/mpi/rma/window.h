@@ -29,6 +29,8 @@ struct plait_control {
     /* See update.c. The first two concern this rank as a target, and the last as an origin. */
     _Atomic bool latch, needs_latch;
     alignas(2 * PLAIT_CACHE_LINE) _Atomic bool updating;
+    alignas(2 *
+            PLAIT_CACHE_LINE) _Atomic bool shares_all; /* of the neighbours' locks; see lock.c */
 };
 
 /* This rank's right to access a target. */
@@ -36,7 +38,7 @@ enum plait_right {
     PLAIT_NO_RIGHT,
     PLAIT_ONCE_POSTED, /* named in MPI_Win_start */
     PLAIT_ONCE_LOCKED, /* some thread is waiting for the lock */
-    PLAIT_GRANTED,     /* without a lock; this and the rest allow access */
+    PLAIT_GRANTED,     /* not counted in its lock; this and the rest allow access */
     PLAIT_HELD_SHARED,
     PLAIT_HELD_EXCLUSIVE,
 };
