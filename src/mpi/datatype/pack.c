@@ -48,30 +48,35 @@ static int check_fit(const char *direction, int64_t capacity, int64_t position, 
                : fail_to_fit(direction, capacity, position, count, element_size);
 }
 
-static PLAIT_NOINLINE void move_anywhere(bool packs, const void *buffer, int64_t count,
-                                         const struct plait_datatype *datatype, void *bytes)
+static PLAIT_NOINLINE int move_any(bool packs, const void *buffer, int64_t count,
+                                   const struct plait_datatype *datatype, void *bytes)
 {
     struct plait_span span = plait_span_of(buffer, count, datatype);
-    struct plait_span packed = plait_span_at(bytes, span.size, NULL);
-    plait_span_copy(packs ? &packed : &span, packs ? &span : &packed, span.size);
+    if (plait_unlikely(plait_driver_may_be_loaded())) {
+        struct plait_span packed = plait_span_at(bytes, span.size, NULL);
+        plait_span_copy(packs ? &packed : &span, packs ? &span : &packed, span.size);
+    } else if (packs) {
+        plait_span_pack(&span, 0, bytes, span.size);
+    } else {
+        plait_span_unpack(&span, 0, bytes, span.size);
+    }
+    return PLAIT_SUCCESS;
 }
 
-/* Programs pack one number at a time, so host memory takes no further call. */
+/* Programs pack one number at a time, so that takes no further call, and no stack frame. */
 PLAIT_ALWAYS_INLINE int move(bool packs, const void *buffer, int64_t count,
                              const struct plait_datatype *datatype, const void *packed,
                              int64_t capacity, int64_t *position)
 {
+    enum { LARGEST_NUMBER = 16 };
     if (!fits(capacity, *position, count, datatype->size))
         return fail_to_fit(packs ? "out" : "in", capacity, *position, count, datatype->size);
     void *bytes = plait_displaced(packed, *position);
     struct plait_span span = plait_host_span_of(buffer, count, datatype);
     *position += (int64_t)span.size;
-    if (plait_unlikely(plait_driver_may_be_loaded()))
-        move_anywhere(packs, buffer, count, datatype, bytes);
-    else if (packs)
-        plait_span_pack(&span, 0, bytes, span.size);
-    else
-        plait_span_unpack(&span, 0, bytes, span.size);
+    if (span.size > LARGEST_NUMBER || span.layout || plait_driver_may_be_loaded())
+        return move_any(packs, buffer, count, datatype, bytes);
+    plait_copy_bytes(packs ? bytes : span.base, packs ? span.base : bytes, span.size);
     return PLAIT_SUCCESS;
 }
 
