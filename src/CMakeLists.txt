@@ -34,7 +34,7 @@ file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS boot/*.c layout/*.c transport/*
 add_library(plait_core STATIC ${core_sources})
 target_link_libraries(plait_core PUBLIC plait_watch)
 # Reductions are vectorised, yet round as scalar C does: no multiplication fuses with an addition.
-set_source_files_properties(layout/kernel.c layout/kernel_avx2.c
+set_source_files_properties(layout/kernel.c layout/kernel_avx2.c layout/kernel_avx512.c
     PROPERTIES COMPILE_OPTIONS "-fopenmp-simd;-fno-tree-slp-vectorize;-falign-loops=32;-ffp-contract=off")
 # GCC 14 does not see that a marker on the stack leaves its list again.
 if(CMAKE_C_COMPILER_ID STREQUAL "GNU" AND CMAKE_C_COMPILER_VERSION VERSION_GREATER_EQUAL 13)

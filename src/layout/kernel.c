@@ -130,6 +130,8 @@ plait_kernel *plait_kernel_for(enum plait_arithmetic arithmetic, enum plait_numb
     if (!vector_kernels[number][arithmetic])
         return scalar_kernels[number][arithmetic];
 #if defined(__x86_64__)
+    if (instructions >= PLAIT_AVX512)
+        return plait_avx512_kernel_for(arithmetic, number);
     if (instructions >= PLAIT_AVX2)
         return plait_avx2_kernel_for(arithmetic, number);
 #else

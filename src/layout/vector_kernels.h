@@ -98,3 +98,4 @@ static plait_kernel *const vector_kernels[PLAIT_NUMBERS][PLAIT_ARITHMETICS] = {
 };
 
 plait_kernel *plait_avx2_kernel_for(enum plait_arithmetic arithmetic, enum plait_number number);
+plait_kernel *plait_avx512_kernel_for(enum plait_arithmetic arithmetic, enum plait_number number);
