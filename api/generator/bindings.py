@@ -76,21 +76,16 @@ def note(function: Function, marks: str = "") -> list[str]:
     return [f"plait_trail_note({number(function.name)}{marks});"]
 
 
-def checked_body(function: Function) -> Iterator[str]:
-    arguments = {p.name: convert(function, p) for p in function.parameters}
+def work(function: Function, arguments: dict[str, Argument], is_plain: bool) -> Iterator[str]:
+    """All that lies between entering and raising. A plain call is known to meet no detour."""
     ordered = sorted(function.parameters, key=lambda p: checking_order(function, p))
-    checks = precondition(function)
+    checks = [] if is_plain else precondition(function)
     checks += (line for p in ordered for line in arguments[p.name].checks)
     results = [line for argument in arguments.values() for line in argument.results]
-    enter, leave = guard(function)
+    call = f"error = {core_call(function, arguments)};"
 
-    yield from (line for argument in arguments.values() for line in argument.locals)
-    yield "int error;"
-    # Next to the guard's test of plait_threaded, the note's is free. But a call that may race with
-    # MPI_Finalize must be inside first.
-    yield from [enter, *note(function)] if function.anytime else [*note(function), enter]
     yield from checks
-    yield from profile.around(function, arguments, f"error = {core_call(function, arguments)};")
+    yield from [call] if is_plain else profile.around(function, arguments, call)
     yield from (line for argument in arguments.values() for line in argument.after)
     if results:
         yield from ("if (plait_likely(!error)) {", *indent(results), "}")
@@ -98,10 +93,36 @@ def checked_body(function: Function) -> Iterator[str]:
         yield "done:"
     yield from (line for argument in arguments.values() for line in argument.cleanup)
     yield "if (plait_unlikely(error))"
+
+
+def variables(arguments: dict[str, Argument]) -> list[str]:
+    return [*(line for argument in arguments.values() for line in argument.locals), "int error;"]
+
+
+def checked_body(function: Function) -> Iterator[str]:
+    arguments = {p.name: convert(function, p) for p in function.parameters}
+    enter, leave = guard(function)
+    yield from variables(arguments)
+    # Next to the guard's test of plait_threaded, the note's is free. But a call that may race with
+    # MPI_Finalize must be inside first.
+    yield from [enter, *note(function)] if function.anytime else [*note(function), enter]
+    yield from work(function, arguments, is_plain=False)
     yield f"    error = {raise_call(function)};"
     yield from note(function, " | PLAIT_CALL_LEFT")
     yield leave
     yield "return error;"
+
+
+def plain_body(function: Function) -> Iterator[str]:
+    """A fast function tests once for all that is unusual, and leaves that to its detour."""
+    arguments = {p.name: convert(function, p) for p in function.parameters}
+    call = number(function.name)
+    yield f"if (!abi_enter_plainly({call}))"
+    yield f"    return detour_{function.name}({', '.join(arguments)});"
+    yield from variables(arguments)
+    yield from work(function, arguments, is_plain=True)
+    yield f"    return abi_leave_by_detour({call}, {raise_call(function)});"
+    yield f"return abi_leave_plainly({call});"
 
 
 def refusing_body(function: Function) -> Iterator[str]:
@@ -120,13 +141,16 @@ def body(function: Function) -> Iterator[str]:
     if function.returns:
         names = ", ".join(p.name for p in function.parameters)
         return iter([f"return {function.call.replace('...', names)};"])
-    return checked_body(function)
+    return plain_body(function) if function.fast else checked_body(function)
 
 
 def render(chapter: Chapter) -> str:
     lines = [NOTICE, '#include "abi/binding.h"']
     lines += (f'#include "{header}"' for header in chapter.includes)
     for function in chapter.functions:
+        if function.fast:
+            lines += ["", f"static PLAIT_NOINLINE {function.prototype('detour_')}"]
+            lines += ["{", *indent(checked_body(function)), "}"]
         lines += ["", function.prototype("P"), "{", *indent(body(function)), "}"]
         lines.append(f"ABI_ALIAS({function.name});")
         if older := function.older_name:

@@ -67,6 +67,7 @@ static const struct abi_handle_type abi_{name}s = {{
     .predefined = abi_predefined_{name}s,
     .mask = {slot_mask(handle)},
     .pool = &plait_{name}_pool,
+    .is_mostly_pooled = {str(len(handle.constants) <= 2).lower()},
 }};
 """
 

@@ -47,3 +47,10 @@ int abi_unsupported(MPI_Comm comm, const char *call)
     plait_leave();
     return code;
 }
+
+int abi_leave_by_detour(uint32_t call, int error)
+{
+    plait_trail_note(call | PLAIT_CALL_LEFT);
+    plait_leave();
+    return error;
+}

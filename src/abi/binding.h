@@ -28,6 +28,29 @@
         }                                   \
     } while (0)
 
+/* Leave the trail and the library, and give `error`. */
+PLAIT_COLD int abi_leave_by_detour(uint32_t call, int error);
+
+/* The two ends of a `fast` call in its plain form. A callback may have brought a detour about. */
+PLAIT_ALWAYS_INLINE bool abi_enter_plainly(uint32_t call)
+{
+    if (!plait_enter_plainly())
+        return false;
+    plait_trail_note_alone(call);
+    if (plait_concurrent) /* which tells the compiler */
+        __builtin_unreachable();
+    return true;
+}
+
+PLAIT_ALWAYS_INLINE int abi_leave_plainly(uint32_t call)
+{
+    if (plait_has_detours())
+        return abi_leave_by_detour(call, PLAIT_SUCCESS);
+    plait_trail_note_alone(call | PLAIT_CALL_LEFT);
+    plait_leave_plainly();
+    return PLAIT_SUCCESS;
+}
+
 /* MPI_MAX_INFO_KEY is the one limit that leaves out the terminator. */
 enum { ABI_INFO_KEY_SIZE = MPI_MAX_INFO_KEY + 1 };
 

@@ -33,8 +33,8 @@ void *abi_find(const struct abi_handle_type *type, abi_word word)
 void *abi_find_early(const struct abi_handle_type *type, abi_word word)
 {
     abi_word place = abi_index(type, word) - PLAIT_FIRST_POOLED;
-    if (place < type->pool->used && plait_peek(plait_pool_at(type->pool, place)->references) < 0)
-        return plait_pool_at(type->pool, place);
+    if (place < type->pool->used && plait_peek(type->pool->places[place]->references) < 0)
+        return type->pool->places[place];
     return abi_find(type, word);
 }
 

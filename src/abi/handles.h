@@ -36,6 +36,7 @@ struct abi_handle_type {
     const struct abi_predefined *predefined;
     uint32_t mask;
     const struct plait_pool *pool;
+    bool is_mostly_pooled; /* so that is where to look first */
 };
 
 /* The index that a handle would have in its pool. It is huge for one that is wrongly even. */
@@ -49,10 +50,13 @@ PLAIT_ALWAYS_INLINE abi_word abi_index(const struct abi_handle_type *type, abi_w
 PLAIT_ALWAYS_INLINE void *abi_find_fast(const struct abi_handle_type *type, abi_word word)
 {
     const struct abi_predefined *slot = &type->predefined[ABI_HASH(word) & type->mask];
+    if (type->is_mostly_pooled) {
+        void *object = plait_pool_find(type->pool, abi_index(type, word));
+        return plait_likely(object) || word != slot->word ? object : slot->object;
+    }
     if (plait_likely(word == slot->word))
         return slot->object;
-    abi_word index = abi_index(type, word);
-    return plait_likely(index == (uint32_t)index) ? plait_pool_find(type->pool, index) : NULL;
+    return plait_pool_find(type->pool, abi_index(type, word));
 }
 
 /* The same out of line, which keeps the library small and quick to build. */

@@ -9,16 +9,17 @@ enum { MOST_SPARES = 1024, STOCK = 256 };
 
 void *plait_pool_grow(struct plait_pool *pool)
 {
-    uint32_t place = pool->used, chunk = place / PLAIT_POOL_CHUNK;
+    uint32_t place = (uint32_t)pool->used;
     if (place + PLAIT_FIRST_POOLED == PLAIT_POOL_LIMIT)
         plait_die("%u %s are in use, and a handle can name no more. Free those that are done with",
                   place, pool->plural);
-    if (place % PLAIT_POOL_CHUNK == 0) {
-        pool->chunks = plait_resize(pool->chunks, chunk + 1, sizeof *pool->chunks);
-        pool->chunks[chunk] = plait_alloc((size_t)PLAIT_POOL_CHUNK * pool->object_size);
-    }
-    pool->used++;
-    struct plait_object *object = plait_pool_at(pool, place);
+    if ((place & (place - 1)) == 0)
+        pool->places = plait_resize(pool->places, 2 * (size_t)place + 1, sizeof(void *));
+    struct plait_object *object =
+        place % PLAIT_POOL_CHUNK == 0
+            ? plait_alloc((size_t)PLAIT_POOL_CHUNK * pool->object_size)
+            : (void *)((char *)pool->places[place - 1] + pool->object_size);
+    pool->places[pool->used++] = object;
     *object = (struct plait_object){place + PLAIT_FIRST_POOLED, 1};
     return object;
 }
@@ -78,8 +79,8 @@ void *plait_pool_next(const struct plait_pool *pool, const void *object)
 
 void plait_pool_clear(struct plait_pool *pool)
 {
-    for (uint32_t chunk = 0; chunk * PLAIT_POOL_CHUNK < pool->used; chunk++)
-        free(pool->chunks[chunk]);
-    free(pool->chunks);
+    for (size_t place = 0; place < pool->used; place += PLAIT_POOL_CHUNK)
+        free(pool->places[place]);
+    free(pool->places);
     *pool = (struct plait_pool){.plural = pool->plural, .object_size = pool->object_size};
 }

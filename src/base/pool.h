@@ -31,10 +31,10 @@ struct __attribute__((may_alias)) plait_vacancy {
 struct plait_pool {
     const char *plural; /* for messages: "communicators" */
     uint32_t object_size;
-    uint32_t used; /* places handed out at least once */
+    size_t used; /* places handed out at least once */
     struct plait_vacancy *vacant;
-    char **chunks;
-    struct plait_lock lock; /* on `vacant`, among concurrent threads */
+    struct plait_object **places; /* by index, from PLAIT_FIRST_POOLED on */
+    struct plait_lock lock;       /* on `vacant`, among concurrent threads */
 };
 
 /* Vacant places that are kept apart, so that concurrent threads seldom meet at their pool. Their
@@ -81,21 +81,14 @@ static inline void plait_pool_give_back(struct plait_pool *pool, void *object)
     pool->vacant = vacancy;
 }
 
-/* `place` is below `used`. */
-static inline struct plait_object *plait_pool_at(const struct plait_pool *pool, uint32_t place)
-{
-    return (void *)(pool->chunks[place / PLAIT_POOL_CHUNK] +
-                    (size_t)(place % PLAIT_POOL_CHUNK) * pool->object_size);
-}
-
 /* The live pooled object with this index, or NULL. Any index is safe to try. */
-static inline void *plait_pool_find(const struct plait_pool *pool, uint32_t index)
+static inline void *plait_pool_find(const struct plait_pool *pool, uint64_t index)
 {
-    uint32_t place = index - PLAIT_FIRST_POOLED;
+    uint64_t place = index - PLAIT_FIRST_POOLED;
     if (plait_unlikely(place >= pool->used))
         return NULL;
-    struct plait_object *object = plait_pool_at(pool, place);
-    return plait_peek(object->references) > 0 ? object : NULL;
+    struct plait_object *object = pool->places[place];
+    return plait_likely(plait_peek(object->references) > 0) ? object : NULL;
 }
 
 /* The live object after `object`, or the first one after NULL; NULL at the end. `object` may have

@@ -32,7 +32,7 @@ struct caller {
     struct caller *next;
 };
 
-struct plait_guard plait_guard;
+struct plait_guard plait_guard = {.detours = PLAIT_NOT_RUNNING};
 bool plait_threaded;
 
 static struct caller nobody, everyone;
@@ -291,6 +291,7 @@ void plait_guard_enable(void)
     plait_before_gpu_memory = plait_guard_exclude;
     struct caller *me = this_caller();
     plait_mutex_lock();
+    plait_guard_set_detour(PLAIT_THREADED, true);
     me->holds = atomic_exchange(&plait_guard.depth, 0);
     __atomic_store_n(&plait_threaded, true, __ATOMIC_RELEASE);
     if (can_favour)

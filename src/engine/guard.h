@@ -31,7 +31,8 @@
 #include "base/concurrent.h"
 
 struct plait_guard {
-    _Atomic unsigned depth; /* of the calls that the program is in; unused if `plait_threaded` */
+    _Atomic unsigned depth;   /* of the calls that the program is in; unused if `plait_threaded` */
+    _Atomic unsigned detours; /* see plait_enter_plainly() */
     _Atomic bool borrowed;
     /* A packet's handler is running the user's code, in the midst of a poll. Meanwhile suspending
      * does nothing, and nor does plait_progress_without_tasks(). */
@@ -96,17 +97,20 @@ static inline void plait_leave_query(bool locked)
         plait_guard_unlock();
 }
 
-static inline void plait_guard_enter(bool concurrently)
+/* Count an entry. False if the caller must yet wait for a borrower. */
+static inline bool plait_guard_count_in(unsigned depth_before)
 {
-    if (plait_unlikely(plait_threaded)) {
-        plait_guard_lock(concurrently);
-        return;
-    }
-    unsigned depth = atomic_load_explicit(&plait_guard.depth, memory_order_relaxed);
-    atomic_store_explicit(&plait_guard.depth, depth + 1, memory_order_relaxed);
+    atomic_store_explicit(&plait_guard.depth, depth_before + 1, memory_order_relaxed);
     /* The borrower supplies the fence that belongs here, by membarrier(). */
     atomic_signal_fence(memory_order_seq_cst);
-    if (plait_unlikely(atomic_load_explicit(&plait_guard.borrowed, memory_order_acquire)))
+    return plait_likely(!atomic_load_explicit(&plait_guard.borrowed, memory_order_acquire));
+}
+
+static inline void plait_guard_enter(bool concurrently)
+{
+    if (plait_unlikely(plait_threaded))
+        plait_guard_lock(concurrently);
+    else if (!plait_guard_count_in(atomic_load_explicit(&plait_guard.depth, memory_order_relaxed)))
         plait_guard_await_return();
 }
 
@@ -128,4 +132,38 @@ static inline void plait_leave(void)
     }
     unsigned depth = atomic_load_explicit(&plait_guard.depth, memory_order_relaxed);
     atomic_store_explicit(&plait_guard.depth, depth - 1, memory_order_release);
+}
+
+/* What gives a binding more to do than to count itself in. */
+enum plait_detour { PLAIT_NOT_RUNNING = 1, PLAIT_THREADED = 2, PLAIT_PROFILED = 4 };
+
+static inline void plait_guard_set_detour(enum plait_detour detour, bool applies)
+{
+    if (applies)
+        atomic_fetch_or(&plait_guard.detours, detour);
+    else
+        atomic_fetch_and(&plait_guard.detours, ~(unsigned)detour);
+}
+
+static inline bool plait_has_detours(void)
+{
+    return plait_unlikely(atomic_load_explicit(&plait_guard.detours, memory_order_relaxed));
+}
+
+/* For a call that has entered plainly, unless a detour has come to apply meanwhile. */
+static inline void plait_leave_plainly(void)
+{
+    atomic_store_explicit(&plait_guard.depth, 0, memory_order_release);
+}
+
+/* Enter, unless a detour applies, another call is under way, or the engine is borrowed. */
+static inline bool plait_enter_plainly(void)
+{
+    if (plait_unlikely(atomic_load_explicit(&plait_guard.detours, memory_order_relaxed) |
+                       atomic_load_explicit(&plait_guard.depth, memory_order_relaxed)))
+        return false;
+    if (plait_guard_count_in(0))
+        return true;
+    plait_leave_plainly();
+    return false;
 }

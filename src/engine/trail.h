@@ -20,12 +20,17 @@ void plait_trail_move(_Atomic uint32_t *word);
 /* The half of plait_trail_note() for programs with threads. */
 void plait_trail_note_if_first(uint32_t call);
 
-/* `call` is a call's number, with PLAIT_CALL_LEFT once it is over. After an atomic store the
- * compiler would read plait_threaded anew. */
+/* The other half. After an atomic store the compiler would read plait_threaded anew. */
+static inline void plait_trail_note_alone(uint32_t call)
+{
+    *(volatile uint32_t *)plait_trail = call;
+}
+
+/* `call` is a call's number, with PLAIT_CALL_LEFT once it is over. */
 static inline void plait_trail_note(uint32_t call)
 {
     if (plait_unlikely(plait_threaded))
         plait_trail_note_if_first(call);
     else
-        *(volatile uint32_t *)plait_trail = call;
+        plait_trail_note_alone(call);
 }

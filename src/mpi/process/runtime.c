@@ -136,6 +136,7 @@ static void count_users(int change)
 {
     users += change;
     plait_running = plait_takes_any_call = users > 0;
+    plait_guard_set_detour(PLAIT_NOT_RUNNING, !plait_running);
 }
 
 int plait_runtime_acquire(void)

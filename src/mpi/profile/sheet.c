@@ -83,6 +83,7 @@ void plait_sheets_open(int shift)
     sheets.opened_at = plait_nanoseconds();
     sheets.opened_at_tick = ticks();
     plait_profiling = true;
+    plait_guard_set_detour(PLAIT_PROFILED, true);
 }
 
 static PLAIT_NOINLINE struct plait_row *add_row(struct plait_table *table, uint64_t key,
@@ -227,6 +228,7 @@ void plait_sheets_close(struct plait_rows *list)
     while (plait_own_sheet()->depth > 0)
         plait_profile_end(PLAIT_SUCCESS);
     plait_profiling = false;
+    plait_guard_set_detour(PLAIT_PROFILED, false);
     uint64_t elapsed = plait_nanoseconds() - sheets.opened_at;
     double tick = (double)elapsed / (double)(ticks() - sheets.opened_at_tick);
 
