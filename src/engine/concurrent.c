@@ -10,8 +10,9 @@ bool plait_concurrent_try_send(int process, struct plait_envelope envelope,
     struct plait_peer *peer = plait_peer_of(process);
     struct plait_packet packet = plait_whole_packet(&envelope, span);
     plait_lock(peer->lock);
-    bool sent = (!peer->has_parcels && plait_transport_send_small(process, &packet)) ||
-                plait_transfer_try_send_whole(process, envelope, span);
+    bool sent =
+        (!peer->has_parcels && plait_transport_send_small(process, &packet)) ||
+        plait_transfer_try_send_whole(process, envelope, span->base, span->size, span->layout);
     plait_unlock(peer->lock);
     return sent;
 }

@@ -17,7 +17,7 @@
 enum {
     /* A microsecond or two, during which nothing else moves on. */
     PLAIT_INTERCEPT_LOOKS = 48,
-    /* One receive in so many goes the usual way, whose poll serves the other processes. */
+    /* One receive in so many goes the usual way if its poll could serve other processes. */
     PLAIT_INTERCEPTS_PER_POLL = 32,
     /* In a crowd that poll finds all of a collective's other messages, and has to keep them. */
     PLAIT_CROWDED_INTERCEPTS_PER_POLL = 256,
@@ -49,7 +49,9 @@ plait_watch_for(int process, const struct plait_context *context)
         looks = 1;
         period = PLAIT_CROWDED_INTERCEPTS_PER_POLL;
     }
-    return ++plait_intercepts % period == 0 ? NULL : plait_transport_peek(process, looks);
+    if (plait_unlikely((++plait_intercepts & (period - 1)) == 0) && plait_has_other_work(process))
+        return NULL;
+    return plait_transport_peek(process, looks);
 }
 
 /* That packet if it is a whole message that matches, of `least` to `most` bytes; else NULL. It

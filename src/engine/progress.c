@@ -183,6 +183,13 @@ struct plait_effort plait_progress_as_guest(void)
     return effort;
 }
 
+bool plait_has_other_work(int process)
+{
+    return plait_transport_is_networked || !plait_list_is_empty(&tasks) ||
+           plait_inflows_pending() || plait_arrivals_are_starved() ||
+           plait_transport_has_other_packets(process);
+}
+
 bool plait_engine_is_quiet(void)
 {
     return plait_list_is_empty(&plait_peers.with_parcels) && !plait_inflows_pending();

@@ -35,6 +35,9 @@ extern uint64_t plait_unwatched_moves;
 /* Whether nothing waits for room, and no message is partly received. */
 bool plait_engine_is_quiet(void);
 
+/* Whether a poll might do more than take the packets of this process, and send what is held up. */
+bool plait_has_other_work(int process);
+
 enum { PLAIT_ANY_PROCESS = -1 };
 
 struct plait_waiter {

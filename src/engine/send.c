@@ -79,9 +79,10 @@ static bool needs_offer(const struct plait_peer *peer, const struct plait_span *
     return !goes_whole(peer, span) || (span->size >= PLACED_BYTES && is_over_tcp(peer));
 }
 
-bool plait_transfer_try_send_whole(int process, struct plait_envelope envelope,
-                                   const struct plait_span *span)
+bool plait_transfer_try_send_whole(int process, struct plait_envelope envelope, char *base,
+                                   size_t size, struct plait_layout *layout)
 {
+    const struct plait_span *span = &(struct plait_span){base, size, layout};
     struct plait_peer *peer = plait_peer_of(process);
     struct plait_packet packet = plait_whole_packet(&envelope, span);
     if (!plait_list_is_empty(&peer->backlog) || needs_offer(peer, span) ||

@@ -72,9 +72,9 @@ static inline bool plait_has_credit(const struct plait_peer *peer, size_t size)
     return (int64_t)plait_credit_for(size) <= peer->credit;
 }
 
-/* The out-of-line half of plait_transfer_try_send(). */
-bool plait_transfer_try_send_whole(int process, struct plait_envelope envelope,
-                                   const struct plait_span *span);
+/* The out-of-line half of plait_transfer_try_send(), which takes a span's members in registers. */
+bool plait_transfer_try_send_whole(int process, struct plait_envelope envelope, char *base,
+                                   size_t size, struct plait_layout *layout);
 
 /* The other half, for a message that fits in a cache line. */
 PLAIT_ALWAYS_INLINE bool plait_transfer_try_send_small(int process, struct plait_envelope envelope,
@@ -91,7 +91,7 @@ PLAIT_ALWAYS_INLINE bool plait_transfer_try_send(int process, struct plait_envel
                                                  const struct plait_span *span)
 {
     return plait_transfer_try_send_small(process, envelope, span) ||
-           plait_transfer_try_send_whole(process, envelope, span);
+           plait_transfer_try_send_whole(process, envelope, span->base, span->size, span->layout);
 }
 
 /* Whether more credit would let a message of this size go unasked. */

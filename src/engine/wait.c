@@ -209,6 +209,8 @@ static void idle(struct plait_waiter *waiter)
 
 void plait_wait_step(struct plait_waiter *waiter)
 {
+    if (!plait_concurrent && !plait_peers.crowded)
+        plait_transport_linger(waiter->process);
     if (!plait_progress()) {
         idle(waiter);
         return;

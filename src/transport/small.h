@@ -30,17 +30,32 @@ PLAIT_ALWAYS_INLINE const struct plait_ring_slot *plait_transport_peek(int proce
     struct plait_reader *reader = route->way_back;
     if (!reader)
         return NULL;
-    struct plait_express *express = route->turn == PLAIT_OTHERS_TURN ? route->in : NULL;
-    while (!(express && plait_express_look(express, reader)) && !plait_reader_look(reader)) {
+    plait_express_partner = route;
+    if (plait_route_expects_express(route) &&
+        plait_express_watch(reader, (unsigned)plait_min(looks, PLAIT_EXPRESS_LOOKS)))
+        return reader->next;
+    while (!plait_reader_look(reader)) {
         if (--looks == 0)
             return NULL;
         plait_cpu_relax();
     }
-    bool is_answer = reader->next->answers == (uint8_t)route->written.slots;
-    route->turn = route->is_distant && is_answer && route->out ? PLAIT_OWN_TURN : PLAIT_NO_TURNS;
-    route->answers = (uint8_t)(reader->position.slots + 1);
     return reader->next;
 }
+
+/* Call before each poll of a wait, which is for this process unless that is -1. If its answer is
+ * about to come by the quickest way, this waits for it. Not for concurrent threads. */
+static inline void plait_transport_linger(int process)
+{
+    struct plait_route *route =
+        process >= 0 && plait_routes[process].way_back ? &plait_routes[process] : NULL;
+    plait_express_partner = route;
+    if (route && plait_route_expects_express(route) &&
+        !plait_express_watch(route->way_back, PLAIT_EXPRESS_LOOKS))
+        route->way_back->last_token = 0;
+}
+
+/* Whether any process but this one has a packet here. */
+bool plait_transport_has_other_packets(int process);
 
 PLAIT_ALWAYS_INLINE struct plait_delivery plait_transport_take(int process)
 {

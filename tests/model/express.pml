@@ -1,54 +1,62 @@
-/* The line of express.h, which its writer may overwrite at any time. A reader takes each packet
- * from there or from the ring, and never gets the words of another. */
+/* The line of express.h, whose entries two processes write in turn. Each takes a packet from there
+ * or from the ring, and never gets the words of another. */
 
-#define MUTANT_LABEL_NOT_CLEARED 1
-#define MUTANT_NO_FENCE_AFTER_CLEARING 2
-#define MUTANT_LABEL_STORED_RELAXED 3
-#define MUTANT_LABEL_NOT_READ_AGAIN 4
+#define MUTANT_LABEL_STORED_RELAXED 1
+#define MUTANT_TOKEN_IS_KEPT 2
+#define MUTANT_LABEL_NAMES_NO_SIDE 3
+#define MUTANT_SLOT_STORED_RELAXED 4
 
-#define PACKETS (3 + 2 * EFFORT)
-#define THREADS 1
-#define WORDS 4
-#define LABEL 0
-#define FIRST 1
-#define SECOND 2
-#define IN_RING 3 /* packets so far */
+#define PACKETS (2 + EFFORT)
+#define THREADS 2
+#define WORDS 6
+#define LABEL(token) (token - 1)
+#define WORD(token) (token + 1)
+#define IN_RING(side) (side + 4) /* packets so far */
 #include "memory.inc"
 
-proctype writer()
+#define stamp(side, number) (2 * number + (mutant == MUTANT_LABEL_NAMES_NO_SIDE -> 0 : side))
+
+byte slot_tokens[2 * (PACKETS + 1)];
+
+proctype process(byte me)
 {
-    byte number;
-    for (number : 1 .. PACKETS) {
+    byte tokens = me + 1, token, sent, taken, seen;
+    bit other = 1 - me;
+    do
+    :: sent < PACKETS ->
+        sent++;
+        token = (tokens == 3 -> 1 : tokens);
         if
-        :: mutant != MUTANT_LABEL_NOT_CLEARED -> store(0, LABEL, 0, RELAXED)
+        :: token ->
+            tokens = (mutant == MUTANT_TOKEN_IS_KEPT -> tokens : tokens - token);
+            store(me, WORD(token), 2 * sent + me, RELAXED);
+            store(me, LABEL(token), stamp(me, sent),
+                  (mutant == MUTANT_LABEL_STORED_RELAXED -> RELAXED : RELEASE))
         :: else
         fi;
-        is_drained(0) || mutant == MUTANT_NO_FENCE_AFTER_CLEARING;
-        store(0, FIRST, number, RELAXED);
-        store(0, SECOND, number, RELAXED);
-        store(0, LABEL, number, (mutant == MUTANT_LABEL_STORED_RELAXED -> RELAXED : RELEASE));
-        store(0, IN_RING, number, RELEASE)
-    }
-}
-
-proctype reader()
-{
-    byte number = 1, first, second;
-    do
-    :: memory[IN_RING] >= number -> number++
-    :: memory[LABEL] == number ->
-        first = memory[FIRST];
-        second = memory[SECOND];
+        slot_tokens[2 * sent + me] = token;
+        store(me, IN_RING(me), sent, (mutant == MUTANT_SLOT_STORED_RELAXED -> RELAXED : RELEASE));
+        token = 0
+    :: d_step { memory[IN_RING(other)] > taken ->
+        taken++;
+        tokens = tokens | slot_tokens[2 * taken + other] }
+    :: taken < PACKETS && tokens != 3 ->
+        select (token : 1 .. 2);
+        load(me, LABEL(token), seen);
         if
-        :: memory[LABEL] == number || mutant == MUTANT_LABEL_NOT_READ_AGAIN ->
-            assert(first == number && second == number);
-            number++
+        :: !(tokens & token) && seen == stamp(other, (taken + 1)) ->
+            load(me, WORD(token), seen);
+            taken++;
+            assert(seen == 2 * taken + other);
+            tokens = tokens | token
         :: else
-        fi
-    :: number > PACKETS -> break
+        fi;
+        token = 0;
+        seen = 0
+    :: sent == PACKETS && taken == PACKETS -> break
     od
 }
 
 init {
-    atomic { choose_mutant(); run writer(); run reader(); run drain(0) }
+    atomic { choose_mutant(); run process(0); run process(1); run drain(0); run drain(1) }
 }

@@ -1,6 +1,7 @@
 /* allgather.c - MPI_Allgather and MPI_Allgatherv. */
 #include "mpi/coll/blocks.h"
 #include "mpi/coll/coll.h"
+#include "mpi/coll/round.h"
 #include "mpi/coll/team.h"
 
 /* Blocks that lie in rank order, so that those of consecutive ranks can be one message. */
@@ -117,6 +118,10 @@ int plait_allgather(const void *sendbuf, int64_t sendcount, struct plait_datatyp
                     void *recvbuf, int64_t recvcount, struct plait_datatype *recvtype,
                     struct plait_comm *comm, const struct plait_form *form)
 {
+    size_t size = (size_t)recvcount * (size_t)recvtype->size;
+    if (plait_round_suits(comm, form, size) &&
+        plait_round_takes_blocks(sendbuf, sendcount, sendtype, recvbuf, recvcount, recvtype))
+        return plait_round_exchange(comm, PLAIT_ALLGATHER, sendbuf, 0, recvbuf, size);
     struct plait_blocks all = plait_blocks_of(recvbuf, recvcount, recvtype);
     return run(sendbuf, sendcount, sendtype, &all, comm, form);
 }

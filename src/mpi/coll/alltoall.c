@@ -1,6 +1,7 @@
 /* alltoall.c - MPI_Alltoall, MPI_Alltoallv and MPI_Alltoallw. */
 #include "mpi/coll/blocks.h"
 #include "mpi/coll/coll.h"
+#include "mpi/coll/round.h"
 #include "mpi/coll/team.h"
 
 /* Bruck's algorithm. Block i of `moving` has to travel i ranks ahead. In each round it covers one
@@ -145,6 +146,10 @@ int plait_alltoall(const void *sendbuf, int64_t sendcount, struct plait_datatype
                    void *recvbuf, int64_t recvcount, struct plait_datatype *recvtype,
                    struct plait_comm *comm, const struct plait_form *form)
 {
+    size_t size = (size_t)recvcount * (size_t)recvtype->size;
+    if (plait_round_suits(comm, form, size) &&
+        plait_round_takes_blocks(sendbuf, sendcount, sendtype, recvbuf, recvcount, recvtype))
+        return plait_round_exchange(comm, PLAIT_ALLTOALL, sendbuf, size, recvbuf, size);
     struct plait_blocks in = plait_blocks_of(recvbuf, recvcount, recvtype);
     if (sendbuf == PLAIT_IN_PLACE)
         return run(&in, &in, comm, form);

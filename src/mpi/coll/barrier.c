@@ -1,6 +1,7 @@
 /* barrier.c - MPI_Barrier: an exchange of empty messages. */
 #include "mpi/coll/coll.h"
 #include "mpi/coll/hosts.h"
+#include "mpi/coll/round.h"
 
 static const struct plait_span nothing;
 
@@ -67,7 +68,7 @@ static void meet_remote_group(struct plait_plan *plan)
     plait_plan_bcast(plan, nothing, 0);
 }
 
-int plait_barrier(struct plait_comm *comm, const struct plait_form *form)
+static PLAIT_NOINLINE int barrier_by_plan(struct plait_comm *comm, const struct plait_form *form)
 {
     struct plait_plan storage;
     struct plait_plan *plan =
@@ -76,4 +77,12 @@ int plait_barrier(struct plait_comm *comm, const struct plait_form *form)
     if (plait_comm_is_inter(comm))
         meet_remote_group(plan);
     return plait_plan_end(plan);
+}
+
+int plait_barrier(struct plait_comm *comm, const struct plait_form *form)
+{
+    if (!plait_round_suits(comm, form, 0))
+        return barrier_by_plan(comm, form);
+    return plait_round_run(comm, plait_intent_of(PLAIT_BARRIER),
+                           (struct plait_round){.to = PLAIT_ALL_OTHERS, .from = PLAIT_ALL_OTHERS});
 }

@@ -1,6 +1,7 @@
 /* bcast.c - MPI_Bcast. */
 #include "mpi/coll/coll.h"
 #include "mpi/coll/hosts.h"
+#include "mpi/coll/round.h"
 
 /* Returns which member leads this rank's part. */
 PLAIT_ALWAYS_INLINE int bcast_to_parts(struct plait_plan *plan, struct plait_split split,
@@ -143,8 +144,9 @@ static void bcast_between_groups(struct plait_plan *plan, struct plait_span span
     plait_plan_bcast(plan, span, 0);
 }
 
-int plait_bcast(void *buffer, int64_t count, struct plait_datatype *datatype, int root,
-                struct plait_comm *comm, const struct plait_form *form)
+static PLAIT_NOINLINE int bcast_by_plan(void *buffer, int64_t count,
+                                        struct plait_datatype *datatype, int root,
+                                        struct plait_comm *comm, const struct plait_form *form)
 {
     if (root == PLAIT_PROC_NULL)
         return plait_plan_nothing(comm, form, plait_intent_of(PLAIT_BCAST));
@@ -159,4 +161,21 @@ int plait_bcast(void *buffer, int64_t count, struct plait_datatype *datatype, in
     else
         plait_plan_bcast(plan, span, root);
     return plait_plan_end(plan);
+}
+
+int plait_bcast(void *buffer, int64_t count, struct plait_datatype *datatype, int root,
+                struct plait_comm *comm, const struct plait_form *form)
+{
+    size_t size = (size_t)count * (size_t)datatype->size;
+    if (!plait_round_suits(comm, form, size) || !plait_round_takes(datatype))
+        return bcast_by_plan(buffer, count, datatype, root, comm, form);
+    struct plait_intent intent = {PLAIT_BCAST, root, (int64_t)size};
+    if (root == comm->rank)
+        return plait_round_run(
+            comm, intent,
+            (struct plait_round){
+                .to = PLAIT_ALL_OTHERS, .from = PLAIT_NOBODY, .size = size, .out = buffer});
+    return plait_round_run(
+        comm, intent,
+        (struct plait_round){.to = PLAIT_NOBODY, .from = root, .size = size, .in = buffer});
 }

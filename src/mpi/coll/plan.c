@@ -201,6 +201,14 @@ struct plait_plan *plait_plan_begin_tagged(struct plait_plan *storage, struct pl
     return begin(form ? create_with_request(comm, form) : storage, comm, form, tag, 0);
 }
 
+struct plait_plan *plait_plan_take_up(struct plait_plan *storage, struct plait_comm *comm)
+{
+    uint64_t number = comm->ledger.started - 1;
+    comm->ledger.unfinished--; /* the plan counts in its place */
+    return begin(storage, comm, NULL, (int)(number % PLAIT_COLLECTIVE_NUMBERS),
+                 plait_signature_of(comm->ledger.latest[number % PLAIT_LEDGER_DEPTH]));
+}
+
 static bool is_ordinary(const struct plait_comm *comm, const struct plait_form *form)
 {
     return !form && !plait_comm_is_inter(comm) && !plait_audit_is_due(comm);

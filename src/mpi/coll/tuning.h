@@ -23,6 +23,11 @@ enum {
     /* A blocking plan looks for a message up to this size as soon as it comes to the receive. */
     PLAIT_INTERCEPTED_BYTES = 16 << 10,
 
+    /* One round of such messages needs no plan (round.h). They are neither multicast nor sliced. */
+    PLAIT_ROUND_BYTES = 8 << 10,
+    /* The same for a reduction, whose operands are kept on the stack. */
+    PLAIT_ROUND_OPERAND_BYTES = 256,
+
     /* Where ranks outnumber cores, a longer message waits in its sender, which decides alone. */
     PLAIT_CROWDED_EAGER_BYTES = 64 << 10,
 

@@ -2,16 +2,20 @@
 #include "transport/shm/reader.h"
 
 #include "base/concurrent.h"
-#include "transport/shm/route.h"
+#include "base/cpu.h"
+#include "transport/small.h"
 
 /* Fetching more slots at once would take them from under the writer. */
-enum { SLOTS_AHEAD = 3, SLOTS_AHEAD_IN_RUN = 8 };
+enum { SLOTS_AHEAD = 3, SLOTS_AHEAD_IN_RUN = 8, LONGEST_BURST = 4 };
 
 /* The inbox, then the private rings that are in use. */
 static struct plait_reader readers[1 + PLAIT_PRIVATE_RINGS];
 static struct plait_ring_slot copies[1 + PLAIT_PRIVATE_RINGS];
 static struct plait_shuttles shuttles[1 + PLAIT_PRIVATE_RINGS];
 static unsigned reader_count;
+static bool fetches_ahead; /* the latest of AMD's processors follow a run better unaided */
+
+struct plait_route *plait_express_partner;
 
 /* What concurrent threads need of each. An idle one only reads `ring`, which has a line to itself.
  */
@@ -32,6 +36,7 @@ static struct plait_reader *start_reading(struct plait_ring *ring)
 void plait_reader_start(void)
 {
     reader_count = 0;
+    plait_express_partner = NULL;
     start_reading(plait_inbox_of(plait_mailbox_of(plait_segment.self)));
 }
 
@@ -42,6 +47,7 @@ static PLAIT_COLD void follow_move(const struct plait_delivery *packet)
         return;
     struct plait_reader *reader =
         start_reading(plait_private_ring_of(plait_mailbox_of(plait_segment.self), number));
+    fetches_ahead = !plait_cpu_is_late_amd();
     reader->copy = &copies[reader - readers];
     reader->copy->source = (uint16_t)plait_segment.seats[packet->process];
     reader->shuttles = memset(&shuttles[reader - readers], 0, sizeof *shuttles);
@@ -53,7 +59,9 @@ PLAIT_ALWAYS_INLINE void drain(struct plait_reader *reader, plait_packet_handler
 {
     struct plait_ring *ring = reader->ring;
     struct plait_delivery packet;
-    for (unsigned count = 1;; count++) {
+    bool came_by_line = reader->next == reader->copy;
+    unsigned count = 1;
+    for (;; count++) {
         unsigned handler = reader->next->handler;
         bool more_wanted = true;
         packet = plait_reader_take(reader);
@@ -63,18 +71,20 @@ PLAIT_ALWAYS_INLINE void drain(struct plait_reader *reader, plait_packet_handler
         else
             more_wanted = handlers[handler](&packet);
         plait_reader_release(reader);
-        if (!more_wanted || count == PLAIT_RING_SLOTS)
+        if (!more_wanted || came_by_line || count == PLAIT_RING_SLOTS)
             break;
         /* After a packet that has been answered, the next are seldom there yet. */
         bool starts_run = count == 1 && sent == plait_routes[packet.process].written.slots;
         for (unsigned ahead = 1; starts_run && ahead < SLOTS_AHEAD; ahead++)
             __builtin_prefetch(plait_ring_slot_at(ring, reader->position.slots + ahead));
-        if (count >= SLOTS_AHEAD) /* the writer is well ahead, or done */
+        if (count >= SLOTS_AHEAD && fetches_ahead) /* the writer is well ahead, or done */
             __builtin_prefetch(
                 plait_ring_slot_at(ring, reader->position.slots + SLOTS_AHEAD_IN_RUN));
         if (!plait_reader_has_packet(reader))
             break;
     }
+    bool was_burst = count <= LONGEST_BURST && packet.size <= PLAIT_PACKET_INLINE;
+    reader->followers = (uint8_t)(was_burst ? count - 1 : 0);
     plait_reader_tell_of_room(reader, packet.process);
 }
 
@@ -97,11 +107,21 @@ void plait_transport_catch_up(void)
             plait_reader_take((struct plait_reader[]){*reader});
 }
 
+bool plait_transport_has_other_packets(int process)
+{
+    for (const struct plait_reader *reader = readers; reader < readers + reader_count; reader++)
+        if (reader != plait_routes[process].way_back && plait_reader_has_packet(reader))
+            return true;
+    return false;
+}
+
 /* Most polls are in vain, and need no stack frame. */
 bool plait_shm_poll(plait_packet_handler *const *handlers)
 {
     for (struct plait_reader *reader = readers, *end = readers + reader_count; reader < end;
          reader++) {
+        for (unsigned ahead = reader->followers; ahead > 0; ahead--)
+            __builtin_prefetch(plait_ring_slot_at(reader->ring, reader->position.slots + ahead));
         if (plait_reader_look(reader)) {
             drain_from(reader, handlers);
             return true;

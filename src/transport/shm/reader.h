@@ -8,10 +8,15 @@ struct plait_reader {
     struct plait_ring_slot *copy; /* or here, if it has come by express.h */
     struct plait_ring *ring;
     struct plait_ring_position position;
-    uint16_t watched; /* bytes of the data area to poll too, as the last packet had that many */
-    uint8_t lap;      /* what `next` will show */
-    uint8_t held;     /* the `payload_at` of a shuttle that is being read, or 0 */
+    uint16_t watched;  /* bytes of the data area to poll too, as the last packet had that many */
+    uint8_t followers; /* later slots to poll too, as the last burst had that many */
+    uint8_t lap;       /* what `next` will show */
+    uint8_t held;      /* the `payload_at` of a shuttle that is being read, or 0 */
     struct plait_shuttles *shuttles; /* unless it reads the inbox */
+    /* See express.h. All zeros until the rings in both directions are private. */
+    struct plait_express *line;
+    uint8_t side, tokens;
+    uint8_t last_token; /* of the latest packet */
 };
 
 static inline bool plait_reader_has_packet(const struct plait_reader *reader)
@@ -50,6 +55,7 @@ PLAIT_ALWAYS_INLINE struct plait_delivery plait_reader_take(struct plait_reader 
     const struct plait_ring_slot *slot = reader->next;
     struct plait_delivery packet = {
         .process = plait_segment.ranks[slot->source], .header = slot->body, .size = slot->size};
+    reader->tokens |= reader->last_token = slot->token;
     if (slot->payload_at < PLAIT_IN_SHUTTLE) {
         packet.payload = slot->body + slot->payload_at;
         reader->position.slots++;

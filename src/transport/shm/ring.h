@@ -28,7 +28,7 @@ struct plait_ring_slot {
     _Atomic uint8_t lap; /* written last */
     uint8_t handler;
     uint8_t payload_at; /* within `body`, or one of the values below */
-    uint8_t answers;    /* the low byte of how many slots its writer had read of the way back */
+    uint8_t token;      /* of express.h, if the packet is in that line too; else 0 */
     uint16_t source;    /* a seat */
     uint16_t size;
     char body[PLAIT_PACKET_INLINE];
@@ -51,11 +51,9 @@ struct plait_ring_position {
 
 enum { PLAIT_EXPRESS_WORDS = 3 };
 
-/* One direction's half of the line of express.h. */
+/* An entry in the line of express.h. */
 struct plait_express {
-    /* Which slot this is a copy of, and that slot's fields; 0 while the words are being written.
-     * A writer clears it at least once in each lap of its ring, so it names no later slot. */
-    _Atomic uint64_t label;
+    _Atomic uint64_t label; /* which slot this is a copy of, and that slot's fields; written last */
     _Atomic uint64_t words[PLAIT_EXPRESS_WORDS];
 };
 

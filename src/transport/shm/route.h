@@ -5,28 +5,22 @@
 
 enum { PLAIT_SLOTS_AHEAD = 16 };
 
-/* Whose turn it is, while two processes each wait for the other's answer before they send. When
- * both send at once, they would only take the line of express.h from each other. */
-enum plait_turn { PLAIT_NO_TURNS, PLAIT_OWN_TURN, PLAIT_OTHERS_TURN };
-
 /* All zeros until the first packet. */
 struct plait_route {
     struct plait_ring *ring;
     struct plait_mailbox *mailbox;
     struct plait_reader *way_back;      /* NULL until that process has a private ring here */
-    struct plait_express *out, *in;     /* NULL until both rings are private */
-    struct plait_shuttles *shuttles;    /* likewise */
+    struct plait_shuttles *shuttles;    /* NULL until both rings are private */
     struct plait_ring_position written; /* in a private ring */
     struct plait_ring_position read;    /* as last seen */
     uint32_t slots_limit;               /* `written.slots` may go up to here; equal in an inbox */
     uint32_t round_bytes;               /* of the data area, after which it may rewind */
+    uint32_t line_end; /* `written.slots` after the latest packet that went by express.h */
     uint32_t inbox_packets;
     uint8_t distant_votes;
     bool is_distant; /* and on one of AMD's processors, where that is known to matter */
     bool is_private;
-    uint8_t turn;
-    uint8_t answers; /* for the next slot */
-    char gap[49];    /* so that threads with different routes share no line */
+    char gap[65]; /* so that threads with different routes share no line */
 };
 
 /* By process. */
@@ -38,7 +32,8 @@ void plait_route_find_express(int process);
 /* Hand the reader a slot whose payload is in place. The slot's line is written in one burst, since
  * the reader takes it away each time that it looks. */
 PLAIT_ALWAYS_INLINE void plait_route_publish(const struct plait_route *route, uint32_t slots,
-                                             const struct plait_packet *packet, size_t payload_at)
+                                             const struct plait_packet *packet, size_t payload_at,
+                                             uint8_t token)
 {
     struct plait_ring *ring = route->ring;
     struct plait_mailbox *mailbox = route->mailbox;
@@ -48,7 +43,7 @@ PLAIT_ALWAYS_INLINE void plait_route_publish(const struct plait_route *route, ui
         memcpy(slot->body + at, (const char *)packet->header + at, sizeof(uint64_t));
     slot->handler = (uint8_t)packet->handler;
     slot->payload_at = (uint8_t)payload_at;
-    slot->answers = route->answers;
+    slot->token = token;
     slot->source = self;
     slot->size = (uint16_t)packet->size;
     atomic_store_explicit(&slot->lap, plait_ring_lap(slots), memory_order_release);
@@ -66,6 +61,27 @@ static inline void plait_route_anticipate(int process)
         plait_prefetch_for_writing(plait_ring_slot_at(route->ring, route->written.slots));
 }
 
+/* A word whose memory begins with these bytes, which are 8 at most. */
+PLAIT_ALWAYS_INLINE uint64_t plait_word_of(const char *bytes, size_t size)
+{
+    uint64_t word = 0;
+    uint32_t half;
+    if (size == sizeof word) {
+        memcpy(&word, bytes, sizeof word);
+    } else if (size >= sizeof half) {
+        memcpy(&half, bytes + size - sizeof half, sizeof half);
+        word = (uint64_t)half << 8 * (size - sizeof half);
+        memcpy(&half, bytes, sizeof half);
+        word |= half;
+    } else {
+        while (size-- > 0)
+            word = word << 8 | (uint8_t)bytes[size];
+    }
+    return word;
+}
+
+_Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "see plait_word_of()");
+
 /* False unless the packet fits in a slot, and a private ring is known to have one free. */
 PLAIT_ALWAYS_INLINE bool plait_route_send_small(int process, const struct plait_packet *packet)
 {
@@ -75,13 +91,27 @@ PLAIT_ALWAYS_INLINE bool plait_route_send_small(int process, const struct plait_
         (packet->span && packet->span->layout))
         return false;
     route->written.slots = slots + 1;
-    if (route->turn == PLAIT_OWN_TURN && plait_express_fits(packet)) {
-        route->turn = PLAIT_OTHERS_TURN;
-        plait_express_write(route->out, slots, route->answers, packet);
+    char *payload = plait_ring_slot_at(route->ring, slots)->body + packet->header_size;
+    const char *bytes = packet->size > 0 ? packet->span->base + packet->position : NULL;
+    uint8_t token = 0;
+    if (plait_express_fits(packet)) {
+        uint64_t word = plait_word_of(bytes, packet->size);
+        if (route == plait_express_partner && !plait_concurrent && route->way_back->tokens) {
+            route->line_end = slots + 1;
+            token = plait_express_write(route->way_back, slots, packet, word);
+        }
+        memcpy(payload, &word, sizeof word);
+    } else {
+        plait_copy_bytes(payload, bytes, packet->size);
     }
-    if (packet->size > 0)
-        plait_copy_bytes(plait_ring_slot_at(route->ring, slots)->body + packet->header_size,
-                         packet->span->base + packet->position, packet->size);
-    plait_route_publish(route, slots, packet, packet->header_size);
+    plait_route_publish(route, slots, packet, packet->header_size, token);
     return true;
+}
+
+/* Whether the latest packets both ways went by express.h, and the next one from there can. */
+static inline bool plait_route_expects_express(const struct plait_route *route)
+{
+    const struct plait_reader *reader = route->way_back;
+    return reader->last_token && reader->tokens != PLAIT_BOTH_TOKENS &&
+           route->line_end == route->written.slots;
 }

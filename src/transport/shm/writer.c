@@ -34,6 +34,7 @@ void plait_writer_start(void)
 
 void plait_writer_grow(int before, int capacity)
 {
+    plait_express_partner = NULL;
     plait_routes =
         plait_extend(plait_routes, (size_t)before, (size_t)capacity, sizeof *plait_routes);
 }
@@ -55,8 +56,6 @@ static void look_at_reader(struct plait_route *route)
     if (read.slots == route->read.slots)
         return;
     route->read = read;
-    if (route->out)
-        plait_express_clear(route->out);
     if (after - before > before - start + DISTANT_NANOSECONDS)
         route->distant_votes += route->distant_votes < MOST_VOTES;
     else
@@ -159,7 +158,8 @@ PLAIT_ALWAYS_INLINE void fill(struct plait_route *route, struct place place,
     else if (packet->size > 0)
         plait_span_pack(packet->span, packet->position, payload, packet->size);
     size_t in_data_area = place.rewinds ? PLAIT_AT_START_OF_DATA_AREA : PLAIT_IN_DATA_AREA;
-    plait_route_publish(route, place.slots, packet, is_inline ? packet->header_size : in_data_area);
+    plait_route_publish(route, place.slots, packet, is_inline ? packet->header_size : in_data_area,
+                        0);
     if (!is_inline && route->is_private && packet->size < PLAIT_LONG_PAYLOAD)
         prepare_for_more(route, packet->size);
 }
@@ -179,8 +179,7 @@ void plait_route_find_express(int process)
         return;
     bool is_lower = plait_segment.self < process;
     struct plait_express *line = (is_lower ? route->ring : route->way_back->ring)->express;
-    route->out = &line[is_lower];
-    route->in = &line[!is_lower];
+    plait_express_open(route->way_back, line, 1 + is_lower);
 
     struct plait_ring *rings[2];
     rings[is_lower] = route->ring;
@@ -236,7 +235,7 @@ static bool send_in_shuttle(struct plait_route *route, const struct plait_packet
         pack_for_reader(route, packet, payload);
     else
         plait_span_pack(packet->span, packet->position, payload, packet->size);
-    plait_route_publish(route, place.slots, packet, PLAIT_IN_SHUTTLE + number);
+    plait_route_publish(route, place.slots, packet, PLAIT_IN_SHUTTLE + number, 0);
     return true;
 }
 
