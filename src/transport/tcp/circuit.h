@@ -75,6 +75,7 @@ struct plait_circuit {
     uint64_t received, receipted;
     size_t kept; /* about how much memory a receipt would free in the other process */
     bool receipt_is_due, expects_bulk, expects_packed;
+    bool is_taking_lent; /* a handler has a payload that its sender must keep until the reply */
 
     /* The outgoing stream. It is written in turns: a control record, whole records, or both. */
     struct plait_log log;
@@ -107,6 +108,10 @@ struct plait_tcp {
     bool has_lingered;          /* and read something, for which the program waits */
     _Atomic bool wants_library; /* to itself, for a poll */
     struct plait_merging merging;
+    struct plait_replies {
+        struct plait_merging merging; /* each reply is a run */
+        int process;
+    } replies;
 
     _Atomic bool has_work; /* for the watcher: work that no event will announce */
 };
@@ -202,6 +207,18 @@ void plait_input_stop(void);
 void plait_output_flush(struct plait_circuit *circuit);
 void plait_output_unblock(struct plait_circuit *circuit);
 void plait_output_say_goodbye(struct plait_circuit *circuit);
+
+/* In reply.c. If a packet is expected as a reply, log it and have it sent, which may be later. The
+ * reply is then open until the next poll or send closes it, with the circuit that is addressed. */
+bool plait_reply_is_expected(const struct plait_circuit *circuit,
+                             const struct plait_packet *packet);
+void plait_reply_send(struct plait_circuit *circuit);
+void plait_reply_close(const struct plait_circuit *addressed);
+
+static inline bool plait_reply_is_open(void)
+{
+    return !plait_concurrent && plait_tcp.replies.merging.last_send != 0;
+}
 
 /* In splice.c. Loading is true if the pipe now holds the circuit's next bytes: the rest of its
  * preface, and some of those described, which must last until their receipt. Writing them must

@@ -207,18 +207,26 @@ static bool take(struct plait_link *link, const struct plait_record *record,
     circuit->received += plait_record_length(record);
     circuit->kept += record->is_lasting ? PLAIT_SMALL_BLOCK : plait_record_length(record);
     circuit->receipt_is_due |= circuit->kept >= RECEIPT_BYTES;
-    return plait_network_deliver(handlers, record->handler, record->header_size, &packet);
+    circuit->is_taking_lent = record->is_lasting;
+    bool wants_more =
+        plait_network_deliver(handlers, record->handler, record->header_size, &packet);
+    circuit->is_taking_lent = false;
+    return wants_more;
 }
 
 bool plait_input_serve(struct plait_circuit *circuit, plait_packet_handler *const *handlers)
 {
-    bool moved = false, more_wanted = true;
+    bool moved = false, has_taken = false, more_wanted = true;
     int reads = 0;
     for (struct plait_link *link; (link = circuit->inbound[circuit->reading]);) {
         struct plait_intake *intake = &link->intake;
         const struct plait_record *record = front(intake);
         bool has_record = record && is_whole(intake, record);
-        bool goes_on = more_wanted && (has_record || (link->readable && reads++ < READS_PER_TURN));
+        /* What has just been delivered may lead the program to post the receive for this. */
+        bool is_early = has_taken && record && record->is_lasting;
+        bool goes_on = more_wanted &&
+                       (has_record || (link->readable && !is_early && reads++ < READS_PER_TURN));
+        has_taken |= goes_on && has_record && record->handler != 0;
         if (goes_on && has_record)
             more_wanted = take(link, record, handlers);
         else if (goes_on)

@@ -22,8 +22,11 @@ enum {
     PATIENT_BYTES = 4 * PLAIT_TCP_PAYLOAD,
     /* The kernel is spared copying one this large, for which it takes a few more calls. */
     PIPED_BYTES = 32 * 1024,
-    /* So may be Plait's own copy of a message this large, although that must then be made first. */
+    /* So is Plait's own copy of a message this large, although that must then be made first. */
     PIPED_COPY_BYTES = 96 * 1024,
+    /* From Zen 5 on the kernel copies so fast that only a message this large gains, which outgrows
+     * a core's cache. There a piped copy takes up to twice as long. */
+    UNCACHED_BYTES = 768 * 1024,
     CORKED_BYTES = 128 * 1024,
     VECTORS = 64,
 };
@@ -211,17 +214,10 @@ static void log_lasting(struct plait_circuit *circuit, const struct plait_packet
     plait_log_lend(log, packet->span->base + packet->position, packet->size);
     /* In an exchange the same pages are written again at once. That is slow if another core has
      * read them, as over loopback or between containers. */
-    if (packet->size >= PIPED_BYTES && !packet->in_exchange)
+    if (packet->size >= PIPED_BYTES && !packet->in_exchange &&
+        (packet->span->size >= UNCACHED_BYTES || !plait_cpu_is_late_amd()))
         circuit->piped_end = log->end;
     dispatch(circuit, packet, true);
-}
-
-/* A piped copy is quicker on Zen 3, but takes up to twice as long on Zen 5, where the kernel copies
- * much faster. */
-static bool pipes_copy(const struct plait_packet *packet)
-{
-    return packet->size >= PIPED_BYTES && packet->span->size >= PIPED_COPY_BYTES &&
-           plait_best_instructions() < PLAIT_AVX512;
 }
 
 static void log_copy(struct plait_circuit *circuit, const struct plait_packet *packet,
@@ -229,7 +225,8 @@ static void log_copy(struct plait_circuit *circuit, const struct plait_packet *p
 {
     struct plait_log *log = &circuit->log;
     char *payload = plait_log_begin(log, &record, packet->header, packet->size);
-    bool is_piped = pipes_copy(packet);
+    bool is_piped = packet->size >= PIPED_BYTES && packet->span->size >= PIPED_COPY_BYTES &&
+                    !plait_cpu_is_late_amd();
     bool is_sent_first = may_lend && !is_piped;
     if (is_sent_first) {
         plait_log_lend(log, packet->span->base + packet->position, packet->size);
@@ -242,7 +239,11 @@ static void log_copy(struct plait_circuit *circuit, const struct plait_packet *p
     plait_log_commit(log, packet->size);
     if (is_piped)
         circuit->piped_end = log->end;
-    if (!is_sent_first && !(packet->unhurried && circuit->main))
+    if (is_sent_first || (packet->unhurried && circuit->main))
+        return;
+    if (plait_unlikely(plait_reply_is_expected(circuit, packet)))
+        plait_reply_send(circuit);
+    else
         dispatch(circuit, packet, false);
 }
 
@@ -257,6 +258,8 @@ bool plait_tcp_send(int process, const struct plait_packet *packet)
     if (log->end - log->written >= UNWRITTEN_BYTES && !packet->insistent)
         return false;
 
+    if (plait_unlikely(plait_reply_is_open()))
+        plait_reply_close(circuit);
     if (log->written == log->end)
         circuit->due_at = circuit->received + PATIENT_BYTES;
     struct plait_record record = {.handler = (uint8_t)packet->handler,

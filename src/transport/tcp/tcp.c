@@ -207,6 +207,8 @@ void plait_tcp_linger(int process, unsigned looks)
 
 bool plait_tcp_poll(plait_packet_handler *const *handlers)
 {
+    if (plait_unlikely(plait_reply_is_open()))
+        plait_reply_close(NULL);
     bool moved = plait_tcp.has_lingered;
     if (!moved) {
         uint64_t now = plait_nanoseconds();
