@@ -20,6 +20,7 @@ enum {
     /* One that takes this long has lost a time slice to a thread that computes. */
     LONG_YIELD = 500 * MICROSECOND,
     LONGEST_RESPITE = 200 * MILLISECOND,
+    LONGEST_NETWORKED_RESPITE = 20 * MILLISECOND,
     /* Waking takes some 50 microseconds, which is little after waits this long. */
     AWAKE_TIME = 5 * MILLISECOND,
     CROWDED_AWAKE_TIME = MILLISECOND,
@@ -27,6 +28,7 @@ enum {
     LONGEST_SLEEP = 100 * MILLISECOND,
     LONG_WAIT = 250 * MILLISECOND,
     POLLS_PER_CLOCK = 4096,
+    USUAL_LONG_YIELDS = 3,
     INTERCEPT_YIELDS = 2,
     BRISK_TIME = 4 * MILLISECOND,
 };
@@ -42,6 +44,7 @@ struct core {
     uint64_t yielded_at;
     uint64_t brisk_since; /* its yields have come in quick turn */
     unsigned vain_polls;
+    uint8_t long_yields; /* a bit for each of the latest eight */
 };
 
 static void (*long_wait_look)(void);
@@ -121,13 +124,18 @@ static void yield(struct core *core, uint64_t now)
     uint64_t lost = plait_nanoseconds() - now;
     plait_guard_resume(depth);
     core->is_shared = lost > BUSY_YIELD;
-    /* A network wakes a sleeper by way of its thread, which costs more than long yields do. */
-    if (plait_transport_is_networked)
+    /* A network wakes a sleeper by way of its thread, which is worth it only while long yields are
+     * the rule, and are not for the job's own ranks. */
+    core->long_yields = (uint8_t)(core->long_yields << 1 | (lost > LONG_YIELD));
+    if (plait_transport_is_networked &&
+        (plait_peers.crowded || __builtin_popcount(core->long_yields) < USUAL_LONG_YIELDS))
         return;
     /* Ranks that pass messages may keep the core for long too, but they soon need this one. */
     if (lost > LONG_YIELD && now + lost > plait_transport_core_waited_at() + LONG_YIELD) {
         bool recurs = now < core->respite_ends + core->respite;
-        core->respite = plait_min(recurs ? 4 * core->respite : lost, LONGEST_RESPITE);
+        uint64_t longest =
+            plait_transport_is_networked ? LONGEST_NETWORKED_RESPITE : LONGEST_RESPITE;
+        core->respite = plait_min(recurs ? 4 * core->respite : lost, longest);
         core->respite_ends = now + lost + core->respite;
     }
 }
