@@ -143,15 +143,29 @@ static void send_and_leave(void)
     }
 }
 
+/* Rank 1 gets the last, and by then holds back the reply that lets rank 0's send end. */
+static void pass_long_messages(int count)
+{
+    static char bytes[300001];
+    for (int i = 0; i <= count / 2 * 2; i++) {
+        if (me == i % 2)
+            MPI_Send(bytes, sizeof bytes, MPI_BYTE, !me, 0, WORLD);
+        else
+            MPI_Recv(bytes, sizeof bytes, MPI_BYTE, !me, 0, WORLD, MPI_STATUS_IGNORE);
+    }
+}
+
 /* Steady polling takes a socket out of the set that the network's thread waits on. */
 static void poll_and_leave(void)
 {
-    enum { RALLY = 200 };
-    for (int turn = 1; turn <= 2; turn++) {
+    enum { RALLY = 200, TURNS = 6 };
+    for (int turn = 1; turn <= TURNS; turn++) {
         int received = 0;
         MPI_Request request = MPI_REQUEST_NULL;
         for (int i = 0; i < RALLY; i++)
             MPI_Barrier(WORLD);
+        if (turn % 2 == 0)
+            pass_long_messages(RALLY);
         if (me == 1)
             MPI_Irecv(&received, 1, MPI_INT, 0, 0, WORLD, &request);
         if (me == 0) {
