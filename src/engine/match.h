@@ -115,3 +115,11 @@ static inline struct plait_unexpected *plait_match_unexpected(struct plait_conte
         return NULL;
     return plait_match_search_unexpected(context, source, tag);
 }
+
+/* The poll that brings such a message then ends with it. */
+static inline void plait_context_note_vain_probe(struct plait_context *context, int source, int tag)
+{
+    context->is_probed = true;
+    context->probed_source = source;
+    context->probed_tag = tag;
+}

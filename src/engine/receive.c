@@ -217,12 +217,11 @@ struct plait_sighting plait_transfer_probe(struct plait_context *context, int so
                                            bool claim)
 {
     struct plait_unexpected *message = plait_match_unexpected(context, source, tag);
-    context->is_probed = !message;
     if (!message) {
-        context->probed_source = source;
-        context->probed_tag = tag;
+        plait_context_note_vain_probe(context, source, tag);
         return (struct plait_sighting){0};
     }
+    context->is_probed = false;
     struct plait_arrival *arrival = plait_arrival_of(message);
     if (claim)
         plait_arrival_claim(context, arrival);

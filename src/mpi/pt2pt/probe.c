@@ -64,8 +64,10 @@ PLAIT_ALWAYS_INLINE bool look(int source, int tag, struct plait_comm *comm,
                               struct plait_message **message, struct plait_status *status)
 {
     if (!plait_concurrent && source != PLAIT_PROC_NULL &&
-        plait_list_is_empty(&comm->pt2pt.context->unexpected))
+        plait_list_is_empty(&comm->pt2pt.context->unexpected)) {
+        plait_context_note_vain_probe(comm->pt2pt.context, source, tag);
         return false;
+    }
     return search(source, tag, comm, message, status);
 }
 
