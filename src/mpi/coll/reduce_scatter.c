@@ -155,7 +155,7 @@ static int run(const void *sendbuf, void *recvbuf, const struct plait_integers *
                struct plait_comm *comm, const struct plait_form *form)
 {
     struct plait_reducer reducer;
-    int64_t each = total / comm->size;
+    int64_t each = counts || total == 0 ? 0 : total / comm->size;
     int64_t own_count = counts ? plait_integer_at(*counts, comm->rank) : each;
     int error = plait_check_reduction(&reducer, sendbuf, recvbuf, own_count, datatype, op);
     if (error)
@@ -180,6 +180,8 @@ int plait_reduce_scatter(const void *sendbuf, void *recvbuf, struct plait_intege
                          struct plait_datatype *datatype, struct plait_op *op,
                          struct plait_comm *comm, const struct plait_form *form)
 {
+    if (plait_all_are_zero(recvcounts, comm->size))
+        return plait_reduce_scatter_block(sendbuf, recvbuf, 0, datatype, op, comm, form);
     int64_t total = 0;
     for (int rank = 0; rank < comm->size; rank++)
         total += plait_integer_at(recvcounts, rank);
