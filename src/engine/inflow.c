@@ -15,17 +15,14 @@ enum {
     /* A message this long would push itself out of the caches anyway. */
     UNCACHED_BYTES = 8 * 1024 * 1024,
     STAGING_BYTES = 64 * 1024,
-    /* What the time of emptying a ring counts for. In an exchange this core fills one too, which
-     * takes longer. So it does one way, but there going straight has a cost that is not timed: it
-     * leaves lines in the other core's cache. */
-    ONE_WAY_PERCENT = 115,
-    EXCHANGE_PERCENT = 245,
     EXCHANGE_MEMORY = 32, /* sends; more than a stencil has neighbours */
 };
 
 static struct plait_list readable = PLAIT_LIST_EMPTY(readable); /* a roster */
 static uint64_t stalled_since;                                  /* 0 after any sign of life */
 static size_t pending;
+
+bool plait_inflows_owe_fence;
 
 void plait_credit_settle(struct plait_peer *peer)
 {
@@ -98,6 +95,16 @@ static bool read_some(struct plait_transfer *transfer)
     return true;
 }
 
+/* What the time of emptying a ring counts for. In an exchange this core fills one too, which takes
+ * longer, unless it has shuttles. So it does one way, but there going straight has a cost that is
+ * not timed: it leaves lines in the other core's cache. */
+static uint8_t ring_percent(bool is_exchange)
+{
+    if (plait_shuttles_are_used())
+        return is_exchange ? 125 : 100;
+    return is_exchange ? 245 : 115;
+}
+
 /* Returns as the next function does. */
 static bool take_quicker_way(struct plait_transfer *transfer)
 {
@@ -110,7 +117,7 @@ static bool take_quicker_way(struct plait_transfer *transfer)
     if (in->peer->paces->of[in->pace].way == PLAIT_STRAIGHT)
         return plait_straight_begin(transfer, !is_exchange);
     if (plait_pace_expect_in_ring(in->peer->paces, in->pace, in->end))
-        in->weight = is_exchange ? EXCHANGE_PERCENT : ONE_WAY_PERCENT;
+        in->weight = ring_percent(is_exchange);
     return false;
 }
 
@@ -256,7 +263,10 @@ static void store_piece(struct plait_transfer *transfer, const void *piece, size
 {
     if (transfer->in.end >= UNCACHED_BYTES && !needs_staging(transfer)) {
         plait_copy_past_cache(transfer->span.base + transfer->in.received, piece, size);
-        plait_copy_fence();
+        if (plait_concurrent || transfer->in.received + size >= transfer->in.end)
+            plait_copy_fence();
+        else
+            plait_inflows_owe_fence = true;
     } else {
         plait_inflow_store(transfer, transfer->in.received, piece, size);
     }
@@ -278,6 +288,13 @@ void *plait_inflow_place(const struct plait_transfer *transfer)
     return needs_staging(transfer) ? NULL : transfer->span.base + transfer->in.received;
 }
 
+/* A peer that is kept waiting for this process's pieces has only its own to work at. */
+static bool ends_turn(const struct plait_inflow *in)
+{
+    return in->peer->has_parcels && plait_transport_is_near(in->peer->process) &&
+           in->received / PLAIT_PACKET_PAYLOAD % PLAIT_PIECES_PER_TURN == 0;
+}
+
 bool plait_inflow_take(struct plait_transfer *transfer, size_t position,
                        const struct plait_delivery *packet)
 {
@@ -293,7 +310,7 @@ bool plait_inflow_take(struct plait_transfer *transfer, size_t position,
         in->received = end;
     }
     if (in->received < in->end)
-        return true;
+        return !ends_turn(in);
     complete(transfer);
     return false; /* the next message may have no receive yet */
 }

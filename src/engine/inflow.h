@@ -72,6 +72,18 @@ void *plait_inflow_place(const struct plait_transfer *transfer);
 bool plait_inflow_take(struct plait_transfer *transfer, size_t position,
                        const struct plait_delivery *packet);
 
+extern PLAIT_HIDDEN bool plait_inflows_owe_fence;
+
+/* Call after a poll that found packets, since another thread may make the next. Pieces may have
+ * been stored past the caches, and a fence after each would cost a tenth of their time. */
+static inline void plait_inflows_end_poll(void)
+{
+    if (plait_unlikely(plait_inflows_owe_fence)) {
+        plait_inflows_owe_fence = false;
+        plait_copy_fence();
+    }
+}
+
 /* Call when idle. Reads from the memory of senders that do not answer, as when they compute.
  * True if it did. */
 bool plait_inflows_hasten(void);

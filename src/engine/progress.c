@@ -105,6 +105,8 @@ static void run_tasks(void)
 PLAIT_ALWAYS_INLINE bool make_progress(bool with_tasks)
 {
     bool moved = plait_transport_poll(handlers);
+    if (moved)
+        plait_inflows_end_poll();
     if (with_tasks && !plait_list_is_empty(&tasks)) {
         run_tasks();
         moved = true;

@@ -37,6 +37,8 @@ enum {
     PLAIT_EAGER_BYTES = 96 * 1024,
     /* What each process may send to each other one unasked, until it is received. */
     PLAIT_CREDIT_BYTES = 1024 * 1024,
+    /* In an exchange, a process sends and takes this many by turns. */
+    PLAIT_PIECES_PER_TURN = 8,
 };
 
 struct plait_offer {

@@ -4,9 +4,6 @@
 #include "engine/ticket.h"
 #include "transport/outbox.h"
 
-/* After this many pieces, a send lets the process look at what has arrived. */
-enum { PIECES_PER_TURN = 8 };
-
 /* Within a host, a message that would make only a few full pieces goes in shorter ones. */
 enum { FEW_PIECES_BYTES = 6 * PLAIT_PACKET_PAYLOAD, SHORT_PIECE = 20 * 1024 };
 
@@ -44,6 +41,14 @@ PLAIT_ALWAYS_INLINE size_t even_share(size_t remaining, size_t most)
     return plait_round_up(remaining / ((remaining + most - 1) / most), PLAIT_CACHE_LINE);
 }
 
+/* Pieces that fill their shuttles leave no gaps, at which the reader's prefetcher would falter. */
+static size_t shuttled_piece_size(size_t size, size_t remaining)
+{
+    if (size > PLAIT_EAGER_BYTES)
+        return plait_min(remaining, PLAIT_PACKET_PAYLOAD);
+    return remaining <= SHORT_PIECE ? remaining : PLAIT_SHUTTLE_BYTES;
+}
+
 /* Each piece costs a little, and the receiver idles until the first is there. */
 static size_t piece_size(const struct plait_peer *peer, const struct plait_span *span,
                          size_t remaining)
@@ -51,6 +56,8 @@ static size_t piece_size(const struct plait_peer *peer, const struct plait_span 
     if (is_over_network(peer)) /* there each costs a system call */
         return span->layout ? even_share(remaining, PACKED_NETWORK_PIECE)
                             : plait_min(remaining, peer->payload_limit);
+    if (!span->layout && span->size > SHORT_PIECE && plait_shuttles_are_used())
+        return shuttled_piece_size(span->size, remaining);
     if (!span->layout)
         return span->size < FEW_PIECES_BYTES ? even_share(remaining, SHORT_PIECE)
                                              : plait_min(remaining, PLAIT_PACKET_PAYLOAD);
@@ -109,7 +116,7 @@ static bool emit_pieces(struct plait_parcel *parcel)
                                        : piece_size(out->peer, &transfer->span, remaining),
             .lasting = out->wants_receipt,
             .in_exchange = plait_peek(plait_peers.exchanging) > 0};
-        if (turn == PIECES_PER_TURN || !plait_parcel_send(out->peer->process, &packet))
+        if (turn == PLAIT_PIECES_PER_TURN || !plait_parcel_send(out->peer->process, &packet))
             return false;
         out->sent += packet.size;
     }
@@ -275,7 +282,8 @@ bool plait_on_fetch(const struct plait_delivery *packet)
     transfer->out.sent = reply->start;
     transfer->out.end = reply->end;
     plait_peer_post_bulk(transfer->out.peer, &transfer->out.parcel);
-    return true;
+    /* Else both ends of an exchange would be busy with one direction, and then with the other. */
+    return is_over_network(transfer->out.peer);
 }
 
 bool plait_on_received(const struct plait_delivery *packet)

@@ -1,7 +1,9 @@
 # What only ranks with cores of their own do. Unbound, they count as such beside other tests' jobs.
-add_executable(shm_straight straight.c)
-target_include_directories(shm_straight PRIVATE ../mpi)
-target_link_libraries(shm_straight mpi_standard)
-add_test(NAME shm/straight
-    COMMAND ${PROJECT_BINARY_DIR}/bin/mpiexec --bind-to none -n 2 $<TARGET_FILE:shm_straight>)
-set_tests_properties(shm/straight PROPERTIES TIMEOUT 120 SKIP_RETURN_CODE 77)
+foreach(name shuttles straight)
+    add_executable(shm_${name} ${name}.c)
+    target_include_directories(shm_${name} PRIVATE ../mpi)
+    target_link_libraries(shm_${name} mpi_standard)
+    add_test(NAME shm/${name}
+        COMMAND ${PROJECT_BINARY_DIR}/bin/mpiexec --bind-to none -n 2 $<TARGET_FILE:shm_${name}>)
+    set_tests_properties(shm/${name} PROPERTIES TIMEOUT 120 SKIP_RETURN_CODE 77)
+endforeach()

@@ -11,7 +11,7 @@ struct plait_reader {
     uint16_t watched;  /* bytes of the data area to poll too, as the last packet had that many */
     uint8_t followers; /* later slots to poll too, as the last burst had that many */
     uint8_t lap;       /* what `next` will show */
-    uint8_t held;      /* the `payload_at` of a shuttle that is being read, or 0 */
+    uint64_t held;     /* the bits of the shuttles that are being read */
     struct plait_shuttles *shuttles; /* unless it reads the inbox */
     /* See express.h. All zeros until the rings in both directions are private. */
     struct plait_express *line;
@@ -47,6 +47,25 @@ static inline void plait_reader_aim(struct plait_reader *reader)
     reader->lap = plait_ring_lap(reader->position.slots);
 }
 
+/* Returns the payload. */
+static inline const char *plait_reader_hold_shuttles(struct plait_reader *reader,
+                                                     const struct plait_ring_slot *slot)
+{
+    /* A longer one comes sooner if that is left to the processor, and is seldom the last. */
+    enum { FETCHED_AT_ONCE = 8192 };
+    unsigned number = slot->payload_at - PLAIT_IN_SHUTTLE;
+    size_t size = slot->size;
+    const char *payload = plait_shuttle_bytes(reader->shuttles, number);
+    if (size > FETCHED_AT_ONCE)
+        __builtin_prefetch(plait_ring_slot_at(reader->ring, reader->position.slots + 1));
+    else
+        for (size_t at = 0; at < size; at += PLAIT_CACHE_LINE)
+            __builtin_prefetch(payload + at);
+    reader->held = plait_shuttle_bits(number, size);
+    reader->shuttles->last_read[number] = (uint16_t)size;
+    return payload;
+}
+
 /* Step past the next packet, which stays in place until plait_reader_release(). */
 PLAIT_ALWAYS_INLINE struct plait_delivery plait_reader_take(struct plait_reader *reader)
 {
@@ -61,11 +80,7 @@ PLAIT_ALWAYS_INLINE struct plait_delivery plait_reader_take(struct plait_reader 
         reader->position.slots++;
         reader->watched = 0;
     } else if (slot->payload_at < PLAIT_IN_DATA_AREA) {
-        reader->held = slot->payload_at;
-        reader->shuttles->last_read[reader->held - PLAIT_IN_SHUTTLE] = slot->size;
-        packet.payload = plait_shuttle_bytes(reader->shuttles, reader->held - PLAIT_IN_SHUTTLE);
-        for (size_t at = 0; at < plait_min(packet.size, PAYLOAD_AHEAD); at += PLAIT_CACHE_LINE)
-            __builtin_prefetch((const char *)packet.payload + at);
+        packet.payload = plait_reader_hold_shuttles(reader, slot);
         reader->position.slots++;
         reader->watched = 0;
     } else {
@@ -83,7 +98,7 @@ PLAIT_ALWAYS_INLINE struct plait_delivery plait_reader_take(struct plait_reader 
 static inline void plait_reader_release(struct plait_reader *reader)
 {
     if (reader->held) {
-        plait_shuttle_keep(reader->shuttles, reader->held - PLAIT_IN_SHUTTLE);
+        plait_shuttles_flip(&reader->shuttles->came, reader->held);
         reader->held = 0;
     }
     atomic_store_explicit(&reader->ring->read, reader->position, memory_order_release);

@@ -73,8 +73,9 @@ static inline struct plait_mailbox *plait_mailbox_of(int process)
 
 static inline size_t plait_ring_stride(void)
 {
-    return plait_round_up(sizeof(struct plait_ring) + plait_ring_capacity, PLAIT_PAGE) +
-           plait_shuttles_per_ring() * PLAIT_SHUTTLE_STRIDE;
+    size_t shuttle_bytes = plait_shuttle_count() * PLAIT_SHUTTLE_BYTES;
+    return plait_round_up(sizeof(struct plait_ring) + plait_ring_capacity + shuttle_bytes,
+                          PLAIT_PAGE);
 }
 
 static inline struct plait_ring *plait_inbox_of(struct plait_mailbox *mailbox)

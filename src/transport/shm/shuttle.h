@@ -8,71 +8,72 @@
  * One thread may take shuttles while another receives them. */
 #pragma once
 
+#include "base/cpu.h"
 #include "transport/shm/ring.h"
 
 enum {
-    PLAIT_SHUTTLES = 64, /* the most that a pair has */
-    /* With a gap, where the prefetcher of one's reader can run on. */
-    PLAIT_SHUTTLE_STRIDE = PLAIT_PACKET_PAYLOAD + PLAIT_PAGE,
+    PLAIT_SHUTTLES = 64,             /* the most that a pair has */
+    PLAIT_SHUTTLE_BYTES = 16 * 1024, /* a longer payload fills several in a row */
 };
 
 _Static_assert(PLAIT_IN_SHUTTLE + PLAIT_SHUTTLES <= PLAIT_IN_DATA_AREA, "a slot can name each");
 
 /* What one process knows of a pair's shuttles. With all zeros it has none. */
 struct plait_shuttles {
-    /* Behind the pair's two rings: those with even numbers, and those with odd ones. */
-    char *_Atomic homes[2];
+    char *_Atomic first;
     /* A bit for each, which flips when it comes or goes. It is here while its two bits differ. */
     _Atomic uint64_t came, went;
-    uint16_t last_read[PLAIT_SHUTTLES]; /* bytes */
+    uint16_t last_read[PLAIT_SHUTTLES]; /* the size of the payload that began there */
 };
 
-/* Each ring brings as many as would fill its data area. */
-static inline size_t plait_shuttles_per_ring(void)
+/* By this process's writer. Its reader takes them regardless. */
+static inline bool plait_shuttles_are_used(void)
 {
-    return plait_ring_capacity / PLAIT_PACKET_PAYLOAD;
+    return plait_cpu_is_late_amd();
 }
 
-/* Both processes name the rings in the same order, and differ in `side`, which is 0 or 1. */
-static inline void plait_shuttles_start(struct plait_shuttles *shuttles,
-                                        struct plait_ring *rings[2], unsigned side)
+/* They lie behind the data area of one of the pair's rings, and take as much room. */
+static inline size_t plait_shuttle_count(void)
 {
-    for (int i = 0; i < 2; i++)
-        atomic_store_explicit(&shuttles->homes[i],
-                              rings[i]->data + plait_ring_capacity + PLAIT_PAGE,
-                              memory_order_relaxed);
-    uint64_t every_other = UINT64_MAX / 3 >> (PLAIT_SHUTTLES - 2 * plait_shuttles_per_ring());
-    atomic_store_explicit(&shuttles->went, every_other << side, memory_order_release);
+    return plait_ring_capacity / PLAIT_SHUTTLE_BYTES;
+}
+
+/* Both processes name the same ring. They differ in `side`, which is 0 or 1. */
+static inline void plait_shuttles_start(struct plait_shuttles *shuttles, struct plait_ring *ring,
+                                        unsigned side)
+{
+    size_t half = plait_shuttle_count() / 2;
+    atomic_store_explicit(&shuttles->first, ring->data + plait_ring_capacity, memory_order_relaxed);
+    atomic_store_explicit(&shuttles->went, (((uint64_t)1 << half) - 1) << side * half,
+                          memory_order_relaxed);
 }
 
 static inline char *plait_shuttle_bytes(const struct plait_shuttles *shuttles, unsigned number)
 {
-    return atomic_load_explicit(&shuttles->homes[number % 2], memory_order_relaxed) +
-           (size_t)(number / 2) * PLAIT_SHUTTLE_STRIDE;
+    return atomic_load_explicit(&shuttles->first, memory_order_relaxed) +
+           (size_t)number * PLAIT_SHUTTLE_BYTES;
 }
 
-static inline uint64_t plait_shuttles_here(const struct plait_shuttles *shuttles)
+/* The bits of those that a payload fills. */
+static inline uint64_t plait_shuttle_bits(unsigned number, size_t size)
 {
-    return atomic_load_explicit(&shuttles->came, memory_order_acquire) ^
-           atomic_load_explicit(&shuttles->went, memory_order_relaxed);
+    return (((uint64_t)2 << (size - 1) / PLAIT_SHUTTLE_BYTES) - 1) << number;
 }
 
-static inline void plait_shuttle_flip(_Atomic uint64_t *bits, unsigned number)
+/* The first that is here and has room for a payload, or PLAIT_SHUTTLES. So as few are in use as
+ * will do, and a message's pieces lie in a row, along which the reader's prefetcher runs ahead. */
+static inline unsigned plait_shuttle_find(const struct plait_shuttles *shuttles, size_t size)
 {
-    uint64_t before = atomic_load_explicit(bits, memory_order_relaxed);
-    atomic_store_explicit(bits, before ^ (uint64_t)1 << number, memory_order_release);
+    uint64_t here = atomic_load_explicit(&shuttles->came, memory_order_acquire) ^
+                    atomic_load_explicit(&shuttles->went, memory_order_relaxed);
+    for (size_t room = PLAIT_SHUTTLE_BYTES; room < size; room += PLAIT_SHUTTLE_BYTES)
+        here &= here >> 1;
+    return here ? (unsigned)__builtin_ctzll(here) : PLAIT_SHUTTLES;
 }
 
-/* One must be here. Always taking the first keeps as few in use as will do. */
-static inline unsigned plait_shuttle_take(struct plait_shuttles *shuttles)
+/* Call with `went` on sending a payload, and with `came` when one is no longer needed. */
+static inline void plait_shuttles_flip(_Atomic uint64_t *record, uint64_t bits)
 {
-    unsigned number = (unsigned)__builtin_ctzll(plait_shuttles_here(shuttles));
-    plait_shuttle_flip(&shuttles->went, number);
-    return number;
-}
-
-/* Call when its payload is no longer needed. */
-static inline void plait_shuttle_keep(struct plait_shuttles *shuttles, unsigned number)
-{
-    plait_shuttle_flip(&shuttles->came, number);
+    atomic_store_explicit(record, atomic_load_explicit(record, memory_order_relaxed) ^ bits,
+                          memory_order_release);
 }

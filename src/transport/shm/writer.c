@@ -178,14 +178,10 @@ void plait_route_find_express(int process)
     if (!route->is_private || !route->way_back)
         return;
     bool is_lower = plait_segment.self < process;
-    struct plait_express *line = (is_lower ? route->ring : route->way_back->ring)->express;
-    plait_express_open(route->way_back, line, 1 + is_lower);
-
-    struct plait_ring *rings[2];
-    rings[is_lower] = route->ring;
-    rings[!is_lower] = route->way_back->ring;
+    struct plait_ring *common = is_lower ? route->ring : route->way_back->ring;
+    plait_express_open(route->way_back, common->express, 1 + is_lower);
     route->shuttles = route->way_back->shuttles;
-    plait_shuttles_start(route->shuttles, rings, is_lower);
+    plait_shuttles_start(route->shuttles, common, is_lower);
 }
 
 /* The reader learns of the move through its inbox, after all that went that way before. */
@@ -224,12 +220,13 @@ static PLAIT_NOINLINE bool reserve_without_ring(int process, size_t size, struct
     return reserve_in_inbox(route, size, place);
 }
 
-static bool send_in_shuttle(struct plait_route *route, const struct plait_packet *packet)
+static bool send_in_shuttle(struct plait_route *route, unsigned number,
+                            const struct plait_packet *packet)
 {
     struct place place;
     if (!reserve_privately(route, 0, &place))
         return false;
-    unsigned number = plait_shuttle_take(route->shuttles);
+    plait_shuttles_flip(&route->shuttles->went, plait_shuttle_bits(number, packet->size));
     char *payload = plait_shuttle_bytes(route->shuttles, number);
     if (packet->size > 2 * (size_t)route->shuttles->last_read[number])
         pack_for_reader(route, packet, payload);
@@ -242,9 +239,11 @@ static bool send_in_shuttle(struct plait_route *route, const struct plait_packet
 bool plait_shm_send(int process, const struct plait_packet *packet)
 {
     struct plait_route *route = &plait_routes[process];
-    if (packet->size > PLAIT_SHORT_PAYLOAD && route->shuttles &&
-        plait_shuttles_here(route->shuttles) && plait_cpu_is_late_amd())
-        return send_in_shuttle(route, packet);
+    if (packet->size > PLAIT_SHORT_PAYLOAD && route->shuttles && plait_shuttles_are_used()) {
+        unsigned number = plait_shuttle_find(route->shuttles, packet->size);
+        if (number < PLAIT_SHUTTLES)
+            return send_in_shuttle(route, number, packet);
+    }
     struct place place;
     bool reserved = plait_likely(route->is_private)
                         ? reserve_privately(route, data_size(packet), &place)

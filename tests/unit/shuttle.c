@@ -1,0 +1,57 @@
+/* Which of a pair's shuttles each end may fill, whether or not this processor uses them. */
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include <cmocka.h>
+#include <stdlib.h>
+
+#include "transport/shm/shuttle.h"
+
+/* Send payloads of one size until there is no room. Returns the bits of the shuttles used. */
+static uint64_t send_all(struct plait_shuttles *from, struct plait_shuttles *to, size_t size)
+{
+    uint64_t used = 0;
+    for (unsigned number; (number = plait_shuttle_find(from, size)) < PLAIT_SHUTTLES;) {
+        uint64_t bits = plait_shuttle_bits(number, size);
+        assert_int_equal(used & bits, 0);
+        assert_true(plait_shuttle_bytes(from, number) + size <=
+                    plait_shuttle_bytes(to, 0) + plait_ring_capacity);
+        used |= bits;
+        plait_shuttles_flip(&from->went, bits);
+        plait_shuttles_flip(&to->came, bits);
+    }
+    return used;
+}
+
+static void test_each_is_at_one_end_and_rows_stay_in_bounds(void **state)
+{
+    (void)state;
+    for (plait_ring_capacity = 256 << 10; plait_ring_capacity <= 1 << 20;
+         plait_ring_capacity *= 4) {
+        struct plait_ring *ring = aligned_alloc(PLAIT_PAGE, 4 << 20);
+        struct plait_shuttles ends[2] = {0};
+        assert_int_equal(plait_shuttle_find(&ends[0], 1), PLAIT_SHUTTLES);
+        plait_shuttles_start(&ends[0], ring, 0);
+        plait_shuttles_start(&ends[1], ring, 1);
+        size_t count = plait_shuttle_count();
+        uint64_t all = UINT64_MAX >> (PLAIT_SHUTTLES - count);
+
+        assert_int_equal(send_all(&ends[0], &ends[1], PLAIT_SHUTTLE_BYTES), all >> count / 2);
+        assert_int_equal(send_all(&ends[1], &ends[0], PLAIT_PACKET_PAYLOAD), all);
+        /* With every other one gone, no two lie in a row. */
+        plait_shuttles_flip(&ends[0].went, all / 3);
+        assert_int_equal(send_all(&ends[0], &ends[1], PLAIT_SHUTTLE_BYTES + 1), 0);
+        assert_int_equal(send_all(&ends[0], &ends[1], 1), all - all / 3);
+        free(ring);
+    }
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(test_each_is_at_one_end_and_rows_stay_in_bounds),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
