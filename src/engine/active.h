@@ -99,6 +99,22 @@ PLAIT_ALWAYS_INLINE bool plait_active_try_send_small(int process,
            plait_transport_send_small(process, &packet);
 }
 
+/* The same for a message with one word of header, and at most one of payload, which may so take the
+ * quickest way. In place of a position its handler gets `remark`. */
+PLAIT_ALWAYS_INLINE bool plait_active_try_send_brief(int process, unsigned handler,
+                                                     const void *word, uint64_t remark,
+                                                     const void *payload, size_t size)
+{
+    struct plait_span span = plait_span_of_bytes(payload, size);
+    struct plait_active_header header;
+    struct plait_packet packet =
+        plait_active_packet(&header, &(struct plait_active_message){handler, word, sizeof(uint64_t),
+                                                                    &span, .size = size});
+    header.tag |= remark << PLAIT_ACTIVE_POSITION_SHIFT;
+    return size <= sizeof(uint64_t) && plait_roster_is_empty(&plait_peers.with_parcels) &&
+           plait_transport_send_small(process, &packet);
+}
+
 /* Send at once, if the message fits in a packet, it is its turn and there is room. */
 PLAIT_ALWAYS_INLINE bool plait_active_try_send(int process,
                                                const struct plait_active_message *message)

@@ -31,9 +31,8 @@ PLAIT_ALWAYS_INLINE const struct plait_ring_slot *plait_transport_peek(int proce
     if (!reader)
         return NULL;
     plait_express_partner = route;
-    if (plait_route_expects_express(route) &&
-        plait_express_watch(reader, (unsigned)plait_min(looks, PLAIT_EXPRESS_LOOKS)))
-        return reader->next;
+    if (plait_route_expects_express(route))
+        return plait_express_watch(reader, looks) ? reader->next : NULL;
     while (!plait_reader_look(reader)) {
         if (--looks == 0)
             return NULL;
@@ -50,7 +49,7 @@ static inline void plait_transport_linger(int process)
         process >= 0 && plait_routes[process].way_back ? &plait_routes[process] : NULL;
     plait_express_partner = route;
     if (route && plait_route_expects_express(route) &&
-        !plait_express_watch(route->way_back, PLAIT_EXPRESS_LOOKS))
+        !plait_express_watch(route->way_back, 2 * PLAIT_EXPRESS_LOOKS))
         route->way_back->last_token = 0;
 }
 

@@ -68,9 +68,9 @@ static struct end *other(const struct end *end)
 static bool takes_from_line(struct end *end)
 {
     struct plait_reader *reader = &end->reader;
-    if (!plait_express_watch(reader, 1))
+    if (!plait_express_look(reader))
         return false;
-    assert_true(plait_express_watch(reader, 1)); /* as a receive does after a probe */
+    assert_true(plait_express_look(reader)); /* as a receive does after a probe */
     uint64_t expected[3];
     contents_of(other(end), reader->position.slots, expected);
     const struct plait_ring_slot *slot = reader->next;

@@ -71,7 +71,8 @@ static void attach_request(struct loan *loan, struct plait_request **request)
 
 static struct loan *begin_loan(struct plait_tie *tie, struct plait_request **request)
 {
-    struct loan *loan = plait_alloc(sizeof *loan);
+    struct loan *loan = tie->spare_loan ? tie->spare_loan : plait_alloc(sizeof *loan);
+    tie->spare_loan = NULL;
     *loan = (struct loan){.tie = tie};
     attach_request(loan, request);
     return loan;
@@ -79,10 +80,14 @@ static struct loan *begin_loan(struct plait_tie *tie, struct plait_request **req
 
 static void end_loan(struct loan *loan)
 {
-    plait_layout_release(loan->result.layout);
+    if (plait_unlikely(loan->result.layout))
+        plait_layout_release(loan->result.layout);
     if (loan->request)
         plait_request_complete_concurrently(loan->request);
-    free(loan);
+    if (loan->tie->spare_loan)
+        free(loan);
+    else
+        loan->tie->spare_loan = loan;
 }
 
 static void operand_has_left(void *argument)
@@ -125,28 +130,28 @@ PLAIT_ALWAYS_INLINE void rest_unless_busy(struct plait_tie *tie)
         plait_list_remove(&tie->busy);
 }
 
-PLAIT_ALWAYS_INLINE void acknowledge(struct plait_tie *tie, const struct plait_active_piece *piece)
+PLAIT_ALWAYS_INLINE void acknowledge(struct plait_tie *tie, uint64_t served)
 {
-    const struct plait_rma_note *answer = piece->header;
-    tie->acknowledged = answer->value;
+    tie->acknowledged = served;
     if (tie->acknowledged == tie->asked)
         plait_expect_no_more(&tie->expectation);
     rest_unless_busy(tie);
 }
 
-void plait_on_receipt(const struct plait_active_piece *piece)
+PLAIT_ALWAYS_INLINE void take_receipt(const struct plait_active_piece *piece, uint64_t served)
 {
     struct plait_tie *tie = plait_tie_from(piece);
     plait_expect_afresh(&tie->expectation);
-    acknowledge(tie, piece);
+    acknowledge(tie, served);
 }
 
-void plait_on_result(const struct plait_active_piece *piece)
+PLAIT_ALWAYS_INLINE void take_result(const struct plait_active_piece *piece, size_t position,
+                                     uint64_t served)
 {
     struct plait_tie *tie = plait_tie_from(piece);
     struct loan *loan = PLAIT_CONTAINER_OF(tie->fetches.next, struct loan, in_fetches);
     plait_expect_afresh(&tie->expectation);
-    plait_span_unpack(&loan->result, loan->position + piece->position, piece->payload, piece->size);
+    plait_span_unpack(&loan->result, loan->position + position, piece->payload, piece->size);
     if (!piece->is_last)
         return;
     if (piece->size == 0 && loan->result.size > 0 && loan->request)
@@ -154,7 +159,27 @@ void plait_on_result(const struct plait_active_piece *piece)
     plait_list_remove(&loan->in_fetches);
     tie->results.ended++;
     end_loan(loan);
-    acknowledge(tie, piece);
+    acknowledge(tie, served);
+}
+
+void plait_on_receipt(const struct plait_active_piece *piece)
+{
+    take_receipt(piece, ((const struct plait_rma_note *)piece->header)->value);
+}
+
+void plait_on_brief_receipt(const struct plait_active_piece *piece)
+{
+    take_receipt(piece, piece->position);
+}
+
+void plait_on_result(const struct plait_active_piece *piece)
+{
+    take_result(piece, piece->position, ((const struct plait_rma_note *)piece->header)->value);
+}
+
+void plait_on_brief_result(const struct plait_active_piece *piece)
+{
+    take_result(piece, 0, piece->position);
 }
 
 void plait_on_refusal(const struct plait_active_piece *piece)
@@ -184,14 +209,15 @@ void plait_origin_abandon(struct plait_tie *tie)
         end_loan(PLAIT_CONTAINER_OF(entry, struct loan, in_fetches));
     plait_list_for_each(entry, &tie->moving)
         end_loan(PLAIT_CONTAINER_OF(entry, struct loan, in_fetches));
+    free(tie->spare_loan);
 }
 
 /* Account for a request that has just been sent. No answer can have been handled since. */
-static void count_request(struct plait_tie *tie, const struct plait_rma_request *header)
+PLAIT_ALWAYS_INLINE void count_request(struct plait_tie *tie, unsigned flags)
 {
     become_busy(tie);
     tie->sent++;
-    if (header->flags & ~PLAIT_RMA_DESCRIBED) {
+    if (flags & ~PLAIT_RMA_DESCRIBED) {
         tie->asked = tie->sent;
         plait_expect(&tie->expectation, tie->process);
     }
@@ -210,11 +236,11 @@ static void ask(struct plait_tie *tie, enum plait_rma_handler kind, uint8_t flag
     struct plait_rma_request header = {.address = tie->address, .flags = flags, .claim = claim};
     struct plait_active_message message = message_for(kind, &header);
     plait_active_send(tie->process, &message);
-    count_request(tie, &header);
+    count_request(tie, header.flags);
 }
 
-static void await_result(struct plait_tie *tie, const struct plait_span *result, size_t position,
-                         struct plait_request **request)
+PLAIT_ALWAYS_INLINE void await_result(struct plait_tie *tie, const struct plait_span *result,
+                                      size_t position, struct plait_request **request)
 {
     struct loan *loan = begin_loan(tie, request);
     loan->result = *result;
@@ -263,14 +289,18 @@ static PLAIT_NOINLINE void describe(struct plait_tie *tie, struct plait_layout *
     tie->described = layout;
 }
 
+/* A flush often follows a lone request that has no result, and then has nothing to send. */
+static uint8_t receipt_if_alone(const struct plait_tie *tie)
+{
+    return tie->asked == tie->acknowledged ? PLAIT_RMA_WANTS_RECEIPT : 0;
+}
+
 /* Send a request that has no result. `message` refers to `header`. */
 PLAIT_ALWAYS_INLINE void send_operand(struct plait_tie *tie, struct plait_rma_request *header,
                                       const struct plait_active_message *message,
                                       struct plait_request **request)
 {
-    /* A flush often follows a lone request, and then has nothing to send. */
-    if (tie->asked == tie->acknowledged)
-        header->flags |= PLAIT_RMA_WANTS_RECEIPT;
+    header->flags |= receipt_if_alone(tie);
     if (plait_active_try_send(tie->process, message))
         return;
     /* It may wait for room that only a summoned target would make. */
@@ -318,7 +348,33 @@ static void request_part(struct plait_tie *tie, const struct plait_access *acces
     } else {
         send_operand(tie, &header, &message, request);
     }
-    count_request(tie, &header);
+    count_request(tie, header.flags);
+}
+
+/* False, with nothing done, unless it is of a few plain bytes and can leave at once. */
+PLAIT_ALWAYS_INLINE bool request_briefly(struct plait_tie *tie, const struct plait_access *access,
+                                         const struct plait_place *place,
+                                         struct plait_request **request)
+{
+    if (place->size > sizeof(uint64_t) || place->layout || (uint64_t)place->offset > UINT32_MAX ||
+        access->operand.layout || tie->results.begun - tie->results.ended >= MOST_UNFINISHED ||
+        tie->win->tickets)
+        return false;
+    bool fetches = access->result.size > 0;
+    union plait_rma_brief brief = {0};
+    brief.offset = (uint32_t)place->offset;
+    brief.basic = access->update.basic;
+    brief.op = access->update.op;
+    brief.size = place->size;
+    brief.flags = fetches ? PLAIT_RMA_WANTS_RESULT : receipt_if_alone(tie);
+    brief.kind = access->kind - PLAIT_RMA_PUT;
+    if (!plait_active_try_send_brief(tie->process, PLAIT_RMA_BRIEF, &tie->address, brief.remark,
+                                     access->operand.base, access->operand.size))
+        return false;
+    if (fetches)
+        await_result(tie, &access->result, 0, request);
+    count_request(tie, brief.flags);
+    return true;
 }
 
 /* Where the transport can, a get needs no help from the target. */
@@ -408,9 +464,9 @@ static PLAIT_NOINLINE bool move_remotely(struct plait_tie *tie, const struct pla
     return true;
 }
 
-PLAIT_ALWAYS_INLINE void start_access(struct plait_tie *tie, const struct plait_access *access,
-                                      const struct plait_place *place,
-                                      struct plait_request **request)
+static PLAIT_NOINLINE void start_access(struct plait_tie *tie, const struct plait_access *access,
+                                        const struct plait_place *place,
+                                        struct plait_request **request)
 {
     if (read_directly(tie, access, place) ||
         (plait_unlikely(plait_transport_is_networked) &&
@@ -444,7 +500,7 @@ void plait_origin_access(struct plait_tie *tie, const struct plait_access *acces
 {
     if (plait_unlikely(plait_concurrent))
         start_concurrently(tie, access, place, request);
-    else
+    else if (!request_briefly(tie, access, place, request))
         start_access(tie, access, place, request);
 }
 

@@ -23,13 +23,22 @@ static bool needs_library(unsigned number)
 void plait_rma_register_handlers(void)
 {
     static plait_active_handler *const handlers[] = {
-        [PLAIT_RMA_PUT] = plait_on_put,           [PLAIT_RMA_GET] = plait_on_get,
-        [PLAIT_RMA_UPDATE] = plait_on_update,     [PLAIT_RMA_LOCK] = plait_on_lock,
-        [PLAIT_RMA_UNLOCK] = plait_on_unlock,     [PLAIT_RMA_FLUSH] = plait_on_flush,
-        [PLAIT_RMA_DESCRIBE] = plait_on_describe, [PLAIT_RMA_POST] = plait_on_post,
-        [PLAIT_RMA_COMPLETE] = plait_on_complete, [PLAIT_RMA_RECEIPT] = plait_on_receipt,
-        [PLAIT_RMA_RESULT] = plait_on_result,     [PLAIT_RMA_REFUSAL] = plait_on_refusal,
+        [PLAIT_RMA_PUT] = plait_on_put,
+        [PLAIT_RMA_GET] = plait_on_get,
+        [PLAIT_RMA_UPDATE] = plait_on_update,
+        [PLAIT_RMA_LOCK] = plait_on_lock,
+        [PLAIT_RMA_UNLOCK] = plait_on_unlock,
+        [PLAIT_RMA_FLUSH] = plait_on_flush,
+        [PLAIT_RMA_DESCRIBE] = plait_on_describe,
+        [PLAIT_RMA_POST] = plait_on_post,
+        [PLAIT_RMA_COMPLETE] = plait_on_complete,
+        [PLAIT_RMA_RECEIPT] = plait_on_receipt,
+        [PLAIT_RMA_RESULT] = plait_on_result,
+        [PLAIT_RMA_REFUSAL] = plait_on_refusal,
         [PLAIT_RMA_EXPOSE] = plait_on_expose,
+        [PLAIT_RMA_BRIEF] = plait_on_brief,
+        [PLAIT_RMA_BRIEF_RECEIPT] = plait_on_brief_receipt,
+        [PLAIT_RMA_BRIEF_RESULT] = plait_on_brief_result,
     };
     for (unsigned number = PLAIT_ACTIVE_FOR_WINDOWS; number < PLAIT_COUNT_OF(handlers); number++) {
         plait_active_register(number, handlers[number], number >= PLAIT_RMA_POST);

@@ -20,6 +20,7 @@ enum plait_rma_handler {
     PLAIT_RMA_UNLOCK,
     PLAIT_RMA_FLUSH,
     PLAIT_RMA_EXPOSE, /* the result is a struct plait_exposure, or empty */
+    PLAIT_RMA_BRIEF,  /* a put, a get or an update, as a union plait_rma_brief */
     /* Notes, which are neither counted nor answered. */
     PLAIT_RMA_DESCRIBE, /* the payload is the layout for the requests that follow */
     PLAIT_RMA_POST,
@@ -28,6 +29,9 @@ enum plait_rma_handler {
     PLAIT_RMA_RECEIPT,
     PLAIT_RMA_RESULT,  /* empty if the request was refused */
     PLAIT_RMA_REFUSAL, /* of memory that is not attached; `value` is its address */
+    /* These two have only the address for a header, and `value` for a remark. */
+    PLAIT_RMA_BRIEF_RECEIPT,
+    PLAIT_RMA_BRIEF_RESULT,
 };
 
 /* Begins every header. */
@@ -58,6 +62,17 @@ struct plait_rma_request {
     uint8_t claim; /* on the lock */
 };
 
+/* What remains of a request for a few bytes, as the remark of a brief message (engine/active.h). */
+union plait_rma_brief {
+    uint64_t remark;
+    struct {
+        uint64_t offset : 32, basic : 8, op : 5, size : 4, flags : 4;
+        uint64_t kind : 2; /* counted from PLAIT_RMA_PUT */
+    };
+};
+
+_Static_assert(PLAIT_OP_COMPARE_AND_SWAP < 1 << 5, "a brief names any operation");
+
 /* The header of a note or an answer. */
 struct plait_rma_note {
     struct plait_rma_address address;
@@ -87,6 +102,7 @@ struct plait_tie {
     struct plait_tally operands, results; /* loans of the user's buffers */
     uint64_t last_uncopied;               /* among the results */
     struct plait_list fetches;            /* that await their results, oldest first */
+    struct loan *spare_loan;
     struct plait_list busy;         /* in the window's list, while a request or a move is open */
     struct plait_layout *described; /* referenced */
     struct plait_expectation expectation;
@@ -127,9 +143,10 @@ void plait_tie_note(const struct plait_tie *tie, enum plait_rma_handler handler,
 void plait_rma_register_handlers(void);
 
 /* In origin.c. */
-plait_active_handler plait_on_receipt, plait_on_result, plait_on_refusal;
+plait_active_handler plait_on_receipt, plait_on_result, plait_on_refusal, plait_on_brief_receipt,
+    plait_on_brief_result;
 /* In target.c. */
 plait_active_handler plait_on_put, plait_on_get, plait_on_update, plait_on_lock, plait_on_unlock,
-    plait_on_flush, plait_on_expose, plait_on_describe;
+    plait_on_flush, plait_on_expose, plait_on_brief, plait_on_describe;
 /* In epoch.c. */
 plait_active_handler plait_on_post, plait_on_complete;

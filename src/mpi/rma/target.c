@@ -6,23 +6,33 @@
 #include "mpi/rma/lock.h"
 #include "mpi/rma/protocol.h"
 
+static bool answer_briefly(const struct plait_tie *tie, enum plait_rma_handler handler,
+                           const void *result, size_t size)
+{
+    return plait_active_try_send_brief(tie->process, handler, &tie->address, tie->served, result,
+                                       size);
+}
+
 /* Finish a request. If it wants a result, that is `size` bytes at `result`. */
-static void answer(struct plait_tie *tie, const struct plait_active_piece *piece,
-                   const void *result, size_t size)
+PLAIT_ALWAYS_INLINE void answer(struct plait_tie *tie, const struct plait_active_piece *piece,
+                                const void *result, size_t size)
 {
     const struct plait_rma_request *request = piece->header;
     if (!piece->is_last)
         return;
     tie->served++;
-    if (request->flags & (PLAIT_RMA_WANTS_RESULT | PLAIT_RMA_WANTS_RELEASE))
-        plait_tie_note(tie, PLAIT_RMA_RESULT, tie->served, result, size);
-    else if (request->flags & PLAIT_RMA_WANTS_RECEIPT)
-        plait_tie_note(tie, PLAIT_RMA_RECEIPT, tie->served, NULL, 0);
+    if (request->flags & (PLAIT_RMA_WANTS_RESULT | PLAIT_RMA_WANTS_RELEASE)) {
+        if (!answer_briefly(tie, PLAIT_RMA_BRIEF_RESULT, result, size))
+            plait_tie_note(tie, PLAIT_RMA_RESULT, tie->served, result, size);
+    } else if (request->flags & PLAIT_RMA_WANTS_RECEIPT) {
+        if (!answer_briefly(tie, PLAIT_RMA_BRIEF_RECEIPT, NULL, 0))
+            plait_tie_note(tie, PLAIT_RMA_RECEIPT, tie->served, NULL, 0);
+    }
 }
 
 /* Find the memory that a request names. If that is refused, the piece has been dealt with. */
-static bool locate(struct plait_tie *tie, const struct plait_active_piece *piece,
-                   struct plait_span *memory)
+PLAIT_ALWAYS_INLINE bool locate(struct plait_tie *tie, const struct plait_active_piece *piece,
+                                struct plait_span *memory)
 {
     const struct plait_rma_request *request = piece->header;
     struct plait_win *win = tie->win;
@@ -41,7 +51,7 @@ static bool locate(struct plait_tie *tie, const struct plait_active_piece *piece
     return true;
 }
 
-void plait_on_put(const struct plait_active_piece *piece)
+PLAIT_ALWAYS_INLINE void put(const struct plait_active_piece *piece)
 {
     const struct plait_rma_request *request = piece->header;
     struct plait_tie *tie = plait_tie_from(piece);
@@ -58,6 +68,11 @@ void plait_on_put(const struct plait_active_piece *piece)
     answer(tie, piece, NULL, 0);
 }
 
+void plait_on_put(const struct plait_active_piece *piece)
+{
+    put(piece);
+}
+
 void plait_on_get(const struct plait_active_piece *piece)
 {
     const struct plait_rma_request *request = piece->header;
@@ -66,6 +81,9 @@ void plait_on_get(const struct plait_active_piece *piece)
     if (!locate(tie, piece, &memory))
         return;
     struct plait_rma_note note = {tie->address, ++tie->served};
+    if (!memory.layout &&
+        answer_briefly(tie, PLAIT_RMA_BRIEF_RESULT, memory.base + request->position, request->size))
+        return;
     struct plait_active_message result = {.handler = PLAIT_RMA_RESULT,
                                           .header = &note,
                                           .header_size = sizeof note,
@@ -93,6 +111,24 @@ void plait_on_update(const struct plait_active_piece *piece)
                        request->position + piece->position, fetches ? request->size : piece->size,
                        piece->payload, fetches ? before : NULL);
     answer(tie, piece, before, fetches ? request->size : 0);
+}
+
+void plait_on_brief(const struct plait_active_piece *piece)
+{
+    union plait_rma_brief brief = {piece->position};
+    struct plait_rma_request request = {.address = *(const struct plait_rma_address *)piece->header,
+                                        .offset = brief.offset,
+                                        .size = brief.size,
+                                        .update = {brief.op, brief.basic},
+                                        .flags = brief.flags};
+    struct plait_active_piece whole = {piece->process, &request, piece->payload, 0,
+                                       piece->size,    true};
+    if (brief.kind == 0)
+        put(&whole);
+    else if (brief.kind == PLAIT_RMA_GET - PLAIT_RMA_PUT)
+        plait_on_get(&whole);
+    else
+        plait_on_update(&whole);
 }
 
 void plait_on_lock(const struct plait_active_piece *piece)

@@ -87,16 +87,22 @@ PLAIT_ALWAYS_INLINE bool plait_express_read(struct plait_reader *reader, unsigne
     return true;
 }
 
-/* If the reader's next packet comes there within so many looks, the reader then finds it in a slot
- * of its own. */
+/* If the reader's next packet is there, the reader now finds it in a slot of its own. */
+PLAIT_ALWAYS_INLINE bool plait_express_look(struct plait_reader *reader)
+{
+    plait_prefetch_for_writing(reader->line);
+    return plait_express_read(reader, 1) || plait_express_read(reader, 2);
+}
+
+/* Whether that packet comes within so many looks, by either way. */
 PLAIT_ALWAYS_INLINE bool plait_express_watch(struct plait_reader *reader, unsigned looks)
 {
-    for (;;) {
-        plait_prefetch_for_writing(reader->line);
-        if (plait_express_read(reader, 1) || plait_express_read(reader, 2))
-            return true;
-        if (--looks == 0)
+    for (unsigned look = 1; !plait_express_look(reader); look++) {
+        if ((look > PLAIT_EXPRESS_LOOKS || look == looks) && plait_reader_look(reader))
+            break;
+        if (look == looks)
             return false;
         plait_cpu_relax();
     }
+    return true;
 }
