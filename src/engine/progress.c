@@ -96,8 +96,7 @@ static void run_tasks(void)
 {
     while (!plait_list_is_empty(&tasks)) {
         struct plait_task *task = PLAIT_CONTAINER_OF(tasks.next, struct plait_task, link);
-        plait_list_remove(&task->link);
-        task->queued = false;
+        plait_undefer(task);
         task->run(task);
     }
 }

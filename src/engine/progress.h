@@ -90,5 +90,12 @@ struct plait_task {
 /* Have plait_progress() run the task once, soon. Does nothing if it is queued already. */
 void plait_defer(struct plait_task *task);
 
-/* The same for a thread that may be concurrent, and for a task that is not queued. */
+/* Take a queued task back. */
+static inline void plait_undefer(struct plait_task *task)
+{
+    plait_list_remove(&task->link);
+    task->queued = false;
+}
+
+/* Deferring for a thread that may be concurrent, and for a task that is not queued. */
 void plait_defer_concurrently(struct plait_task *task);

@@ -95,7 +95,7 @@ static int request_outcome(struct plait_request *request, struct plait_status *s
     return outcome_of(request->state);
 }
 
-static int refuse_cancel(struct plait_request *request)
+int plait_plan_refuse_cancel(struct plait_request *request)
 {
     (void)request;
     return plait_fail(PLAIT_ERR_REQUEST, "request is a collective, which cannot be cancelled");
@@ -123,14 +123,14 @@ static int destroy_beside(struct plait_request *request)
 
 static const struct plait_request_kind nonblocking_kind = {
     .outcome = request_outcome,
-    .cancel = refuse_cancel,
+    .cancel = plait_plan_refuse_cancel,
     .destroy = destroy_request,
     .content = PLAIT_HOLDS_PLAN,
 };
 
 static const struct plait_request_kind beside_kind = {
     .outcome = request_outcome,
-    .cancel = refuse_cancel,
+    .cancel = plait_plan_refuse_cancel,
     .destroy = destroy_beside,
     .concurrent = true,
     .content = PLAIT_HOLDS_PLAN,
@@ -139,7 +139,7 @@ static const struct plait_request_kind beside_kind = {
 static const struct plait_request_kind persistent_kind = {
     .start = start_request,
     .outcome = request_outcome,
-    .cancel = refuse_cancel,
+    .cancel = plait_plan_refuse_cancel,
     .destroy = destroy_request,
     .concurrent = true,
     .content = PLAIT_HOLDS_PLAN,
@@ -153,6 +153,7 @@ const struct plait_plan *plait_plan_of(const struct plait_request *request)
 PLAIT_ALWAYS_INLINE struct plait_plan *
 give_request(struct plait_plan *plan, const struct plait_form *form, struct plait_request *request)
 {
+    plan->resume = (struct plait_task){.run = resume};
     plan->first = NULL;
     plan->end = &plan->first;
     *form->request = plan->request = request;
@@ -163,7 +164,6 @@ static struct plait_plan *create_with_request(struct plait_comm *comm,
                                               const struct plait_form *form)
 {
     struct plait_plan *plan = take_plan();
-    plan->resume = (struct plait_task){.run = resume};
     return give_request(
         plan, form,
         plait_request_create(form->persistent ? &persistent_kind : &nonblocking_kind, comm, plan));
@@ -201,12 +201,16 @@ struct plait_plan *plait_plan_begin_tagged(struct plait_plan *storage, struct pl
     return begin(form ? create_with_request(comm, form) : storage, comm, form, tag, 0);
 }
 
-struct plait_plan *plait_plan_take_up(struct plait_plan *storage, struct plait_comm *comm)
+struct plait_plan *plait_plan_take_up(struct plait_plan *storage, struct plait_comm *comm,
+                                      struct plait_request *request, int tag, int signature)
 {
-    uint64_t number = comm->ledger.started - 1;
     comm->ledger.unfinished--; /* the plan counts in its place */
-    return begin(storage, comm, NULL, (int)(number % PLAIT_COLLECTIVE_NUMBERS),
-                 plait_signature_of(comm->ledger.latest[number % PLAIT_LEDGER_DEPTH]));
+    if (!request)
+        return begin(storage, comm, NULL, tag, signature);
+    struct plait_form form = {.request = &request};
+    request->kind = &nonblocking_kind;
+    request->state = take_plan();
+    return begin(give_request(request->state, &form, request), comm, &form, tag, signature);
 }
 
 static bool is_ordinary(const struct plait_comm *comm, const struct plait_form *form)

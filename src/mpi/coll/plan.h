@@ -81,8 +81,13 @@ struct plait_plan *plait_plan_begin(struct plait_plan *storage, struct plait_com
 struct plait_plan *plait_plan_begin_tagged(struct plait_plan *storage, struct plait_comm *comm,
                                            const struct plait_form *form, int tag);
 
-/* A blocking plan for the rest of the latest collective, which began without one. */
-struct plait_plan *plait_plan_take_up(struct plait_plan *storage, struct plait_comm *comm);
+/* A plan for the rest of a collective that began without one (round.h). It is a blocking one if
+ * `request` is NULL, and otherwise takes that request over. */
+struct plait_plan *plait_plan_take_up(struct plait_plan *storage, struct plait_comm *comm,
+                                      struct plait_request *request, int tag, int signature);
+
+/* The `cancel` of a collective's request. */
+int plait_plan_refuse_cancel(struct plait_request *request);
 
 /* A blocking plan runs to its end and returns its outcome. The other forms return 0. */
 int plait_plan_end(struct plait_plan *plan);

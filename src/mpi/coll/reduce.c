@@ -6,7 +6,6 @@
 #include "mpi/coll/coll.h"
 #include "mpi/coll/hosts.h"
 #include "mpi/coll/reduction.h"
-#include "mpi/coll/round.h"
 
 PLAIT_ALWAYS_INLINE void exchange_with_parts(const struct plait_reduction *reduction,
                                              struct plait_split split,
@@ -315,50 +314,11 @@ int plait_reduce(const void *sendbuf, void *recvbuf, int64_t count, struct plait
                                add_steps, root == PLAIT_ROOT ? 0 : root);
 }
 
-static PLAIT_NOINLINE int allreduce_by_plan(const void *sendbuf, void *recvbuf, int64_t count,
-                                            struct plait_datatype *datatype, struct plait_op *op,
-                                            struct plait_comm *comm, const struct plait_form *form)
+int plait_allreduce_by_plan(const void *sendbuf, void *recvbuf, int64_t count,
+                            struct plait_datatype *datatype, struct plait_op *op,
+                            struct plait_comm *comm, const struct plait_form *form)
 {
     return plait_run_reduction(
         sendbuf, recvbuf, count, datatype, op, comm, form, PLAIT_ALLREDUCE,
         plait_comm_is_inter(comm) ? allreduce_between_groups : reduce_segment, PLAIT_EVERY_RANK);
-}
-
-/* The operands are folded in the order of plait_combine(). */
-PLAIT_ALWAYS_INLINE int allreduce_in_round(const void *own, void *result, size_t count, size_t size,
-                                           struct plait_comm *comm)
-{
-    plait_kernel *kernel = plait_recent_reducer.kernel;
-    alignas(max_align_t) char operands[PLAIT_RADIX][PLAIT_ROUND_OPERAND_BYTES];
-    struct plait_round round = {.to = PLAIT_ALL_OTHERS,
-                                .from = PLAIT_ALL_OTHERS,
-                                .size = size,
-                                .out = own,
-                                .in = operands[0],
-                                .in_stride = sizeof *operands};
-    int error = plait_round_run(
-        comm, (struct plait_intent){PLAIT_ALLREDUCE, PLAIT_NO_ROOT, (int64_t)size}, round);
-    if (plait_unlikely(error))
-        return error;
-    int last = comm->size - 1;
-    const void *right = comm->rank == last ? own : operands[last];
-    for (int rank = last - 1; rank >= 0; rank--) {
-        void *out = rank == 0 ? result : operands[last];
-        kernel(rank == comm->rank ? own : operands[rank], right, out, count);
-        right = out;
-    }
-    return PLAIT_SUCCESS;
-}
-
-int plait_allreduce(const void *sendbuf, void *recvbuf, int64_t count,
-                    struct plait_datatype *datatype, struct plait_op *op, struct plait_comm *comm,
-                    const struct plait_form *form)
-{
-    size_t size = (size_t)count * (size_t)datatype->size;
-    if (size > PLAIT_ROUND_OPERAND_BYTES || !plait_round_suits(comm, form, size) ||
-        comm->size == 1 || sendbuf == recvbuf || !plait_reducer_is_recent(op, datatype) ||
-        plait_driver_may_be_loaded())
-        return allreduce_by_plan(sendbuf, recvbuf, count, datatype, op, comm, form);
-    return allreduce_in_round(sendbuf == PLAIT_IN_PLACE ? recvbuf : sendbuf, recvbuf, (size_t)count,
-                              size, comm);
 }

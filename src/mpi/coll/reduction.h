@@ -140,6 +140,11 @@ void plait_reduce_between_groups(const struct plait_reduction *reduction,
 bool plait_reduce_directly(const struct plait_reduction *reduction,
                            const struct plait_vector *vector, int root, const int64_t *starts);
 
+/* As plait_allreduce(), without its shortcut. */
+int plait_allreduce_by_plan(const void *sendbuf, void *recvbuf, int64_t count,
+                            struct plait_datatype *datatype, struct plait_op *op,
+                            struct plait_comm *comm, const struct plait_form *form);
+
 /* Check that the buffers are distinct, and set up the reducer. */
 int plait_check_reduction(struct plait_reducer *reducer, const void *sendbuf, const void *recvbuf,
                           int64_t count, struct plait_datatype *datatype, struct plait_op *op);

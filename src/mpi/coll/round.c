@@ -3,7 +3,10 @@
 int plait_round_finish(struct plait_comm *comm, struct plait_round round, int sent, int received)
 {
     struct plait_plan storage;
-    struct plait_plan *plan = plait_plan_take_up(&storage, comm);
+    uint64_t number = comm->ledger.started - 1;
+    struct plait_plan *plan =
+        plait_plan_take_up(&storage, comm, NULL, (int)(number % PLAIT_COLLECTIVE_NUMBERS),
+                           plait_signature_of(comm->ledger.latest[number % PLAIT_LEDGER_DEPTH]));
     int sends = plait_round_count(comm, round.to);
     if (sent < sends)
         plait_round_copy_own(&round, comm->rank);

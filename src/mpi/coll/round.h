@@ -64,6 +64,32 @@ PLAIT_ALWAYS_INLINE void plait_round_copy_own(const struct plait_round *round, i
                          plait_round_block(round->out, round->out_stride, rank), round->size);
 }
 
+/* Begin the communicator's next collective, which is unfinished until the caller says otherwise.
+ * Gives the envelope of this rank's messages. */
+PLAIT_ALWAYS_INLINE struct plait_envelope plait_round_begin(struct plait_comm *comm,
+                                                            struct plait_intent intent)
+{
+    comm->ledger.unfinished++;
+    return (struct plait_envelope){comm->collective.id, comm->rank ^ plait_signature_of(intent),
+                                   plait_audit_enter(&comm->ledger, intent)};
+}
+
+/* Gives the number of messages that could be sent at once. */
+PLAIT_ALWAYS_INLINE int plait_round_send(const struct plait_comm *comm,
+                                         struct plait_envelope envelope,
+                                         const struct plait_round *round)
+{
+    int sent = 0;
+    for (int sends = plait_round_count(comm, round->to); sent < sends; sent++) {
+        int peer = plait_round_receiver(comm, round->to, sent);
+        struct plait_span block = plait_span_of_bytes(
+            plait_round_block(round->out, round->out_stride, peer), round->size);
+        if (!plait_transfer_try_send(plait_group_process(comm->group, peer), envelope, &block))
+            break;
+    }
+    return sent;
+}
+
 /* The rest of the communicator's latest collective, of which so many messages have passed. */
 int plait_round_finish(struct plait_comm *comm, struct plait_round round, int sent, int received);
 
@@ -71,19 +97,14 @@ int plait_round_finish(struct plait_comm *comm, struct plait_round round, int se
 PLAIT_ALWAYS_INLINE int plait_round_run(struct plait_comm *comm, struct plait_intent intent,
                                         struct plait_round round)
 {
-    int signature = plait_signature_of(intent), tag = plait_audit_enter(&comm->ledger, intent);
-    if (intent.bytes == 0)
-        return PLAIT_SUCCESS;
-    comm->ledger.unfinished++;
     int sends = plait_round_count(comm, round.to), receives = plait_round_count(comm, round.from);
-    struct plait_envelope envelope = {comm->collective.id, comm->rank ^ signature, tag};
-    for (int sent = 0; sent < sends; sent++) {
-        int peer = plait_round_receiver(comm, round.to, sent);
-        struct plait_span block =
-            plait_span_of_bytes(plait_round_block(round.out, round.out_stride, peer), round.size);
-        if (!plait_transfer_try_send(plait_group_process(comm->group, peer), envelope, &block))
-            return plait_round_finish(comm, round, sent, 0);
-    }
+    if (intent.bytes == 0) /* as a plan does */
+        sends = receives = 0;
+    struct plait_envelope envelope = plait_round_begin(comm, intent);
+    int signature = plait_signature_of(intent), tag = envelope.tag;
+    int sent = sends > 0 ? plait_round_send(comm, envelope, &round) : 0;
+    if (sent < sends)
+        return plait_round_finish(comm, round, sent, 0);
     plait_round_copy_own(&round, comm->rank);
     for (int received = 0; received < receives; received++) {
         int peer = plait_round_sender(comm, round.from, received);

@@ -25,7 +25,7 @@ enum {
 
     /* One round of such messages needs no plan (round.h). They are neither multicast nor sliced. */
     PLAIT_ROUND_BYTES = 8 << 10,
-    /* The same for a reduction, whose operands are kept on the stack. */
+    /* The same for a reduction, whose partial result is kept on the stack. */
     PLAIT_ROUND_OPERAND_BYTES = 256,
 
     /* Where ranks outnumber cores, a longer message waits in its sender, which decides alone. */

@@ -98,9 +98,13 @@ static PLAIT_COLD int fail_in_status(int position)
                       plait_error_text());
 }
 
-static inline void await(const struct plait_request *request)
+static inline void await(struct plait_request *request)
 {
-    if (is_under_way(request))
+    if (!is_under_way(request))
+        return;
+    if (request->kind->hasten && !plait_concurrent)
+        request->kind->hasten(request);
+    if (!plait_request_is_complete(request))
         plait_request_await(request, PLAIT_ANY_PROCESS);
 }
 
@@ -190,11 +194,24 @@ int plait_request_get_status(struct plait_request *request, int *flag, struct pl
 
 /* All of an array */
 
+/* Most of an array are over by the time that its first is. Gives the next that is not so. */
+static int conclude_uneventful(int from, int count, struct plait_request **requests)
+{
+    for (; from < count && requests[from] && requests[from]->uneventful; from++) {
+        plait_request_give_back_alone(requests[from]);
+        requests[from] = NULL;
+    }
+    return from;
+}
+
 int plait_waitall(int count, struct plait_request **requests, struct plait_status *statuses)
 {
     int error = 0;
     plait_transport_flush();
     for (int i = 0; i < count; i++) {
+        if (!statuses && !plait_concurrent &&
+            (i = conclude_uneventful(i, count, requests)) == count)
+            break;
         await(requests[i]);
         if (conclude(&requests[i], statuses ? &statuses[i] : NULL, CONSUME))
             error = fail_in_status(i);

@@ -53,7 +53,10 @@ void plait_request_await(const struct plait_request *request, int process)
 
 void plait_request_give_back_concurrently(struct plait_request *request)
 {
+    if (plait_object_is_predefined(&request->object))
+        return;
     struct plait_comm *comm = request->comm;
+    request->uneventful = false;
     if (plait_likely(comm)) {
         plait_comm_give_spare(comm, &plait_request_pool, &comm->spare_requests, request);
     } else {

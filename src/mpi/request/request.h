@@ -19,6 +19,8 @@ struct plait_request_kind {
     int (*start)(struct plait_request *request);
     /* Of a complete operation: amend `status`, which starts empty, and return its error. */
     int (*outcome)(struct plait_request *request, struct plait_status *status);
+    /* A thread that is alone is about to wait for the operation, which may end it on the spot. */
+    void (*hasten)(struct plait_request *request);
     int (*cancel)(struct plait_request *request);
     /* Release `state`. The operation is under way only if the engine is about to stop. */
     int (*destroy)(struct plait_request *request);
@@ -97,23 +99,27 @@ static inline bool plait_request_is_ready(const struct plait_request *request)
 /* Wait for an active request. The process is the waiter's hint. */
 void plait_request_await(const struct plait_request *request, int process);
 
-/* The half of plait_request_give_back() for concurrent threads. */
+/* The halves of plait_request_give_back(), for a thread that is concurrent and one that is not. */
 void plait_request_give_back_concurrently(struct plait_request *request);
 
-/* Free a request whose kind has nothing more to destroy. */
-static inline void plait_request_give_back(struct plait_request *request)
+static inline void plait_request_give_back_alone(struct plait_request *request)
 {
     if (plait_object_is_predefined(&request->object))
         return;
     struct plait_comm *comm = request->comm;
     request->uneventful = false; /* in case an array names it twice */
-    if (plait_unlikely(plait_concurrent)) {
-        plait_request_give_back_concurrently(request);
-        return;
-    }
     plait_pool_give_back(&plait_request_pool, request);
     if (comm)
         plait_comm_release(comm);
+}
+
+/* Free a request whose kind has nothing more to destroy. */
+static inline void plait_request_give_back(struct plait_request *request)
+{
+    if (plait_unlikely(plait_concurrent))
+        plait_request_give_back_concurrently(request);
+    else
+        plait_request_give_back_alone(request);
 }
 
 /* Free a request whose operation is not under way. */
