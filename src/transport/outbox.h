@@ -20,7 +20,7 @@ static inline uint64_t plait_outbox_address(const void *bytes)
     return (uint64_t)((const char *)bytes - plait_segment.base);
 }
 
-static inline const void *plait_outbox_bytes(uint64_t address)
+static inline void *plait_outbox_bytes(uint64_t address)
 {
     return plait_segment.base + address;
 }

@@ -3,6 +3,7 @@
  * A short vector goes whole, up a tree or through an exchange. A long one is cut into slices: in
  * each cell of a few consecutive ranks every slice has an owner, who reduces it; the owners of a
  * slice in all cells then reduce it among themselves; and each cell gathers its slices again. */
+#include "engine/peer.h"
 #include "mpi/coll/coll.h"
 #include "mpi/coll/hosts.h"
 #include "mpi/coll/reduction.h"
@@ -89,15 +90,6 @@ static struct cells cells_of(const struct plait_team *team)
     return cells;
 }
 
-static struct plait_vector slice_of(const struct plait_reduction *reduction,
-                                    const struct cells *cells, const struct plait_vector *vector,
-                                    int owner)
-{
-    int64_t start = vector->count * owner / cells->width;
-    int64_t end = vector->count * (owner + 1) / cells->width;
-    return plait_subvector(reduction, vector, start, end - start);
-}
-
 enum direction { TO_OWNERS, FROM_OWNERS };
 
 /* Send the other owners their operands, or receive their results. */
@@ -110,7 +102,7 @@ static void move_slices(const struct plait_reduction *reduction, const struct ce
         if (owner >= cells->width)
             continue;
         int rank = plait_team_rank(cell, owner);
-        struct plait_vector slice = slice_of(reduction, cells, vector, owner);
+        struct plait_vector slice = plait_slice_of(reduction, vector, owner, cells->width);
         if (direction == TO_OWNERS)
             plait_plan_send(reduction->plan, rank,
                             plait_elements(reduction, slice.in, slice.count));
@@ -163,12 +155,42 @@ static void reduce_in_slices(const struct plait_reduction *reduction, const stru
     move_slices(reduction, &cells, vector, TO_OWNERS);
     if (cells.own_cell.me < cells.width)
         reduce_own_slice(reduction, team, &cells,
-                         slice_of(reduction, &cells, vector, cells.own_cell.me), root);
+                         plait_slice_of(reduction, vector, cells.own_cell.me, cells.width), root);
     else
         plait_plan_wait(reduction->plan);
     if (root == PLAIT_EVERY_RANK || root == team->me)
         move_slices(reduction, &cells, vector, FROM_OWNERS);
     plait_plan_wait(reduction->plan);
+}
+
+/* Where ranks share cores, work that is spread over them is done no sooner, and takes more
+ * messages. */
+static bool suits_one_reducer(const struct plait_reduction *reduction,
+                              const struct plait_team *team, const struct plait_vector *vector)
+{
+    size_t size = plait_bytes_in(reduction, vector->count);
+    /* In a larger team the other ways group the operands, which gives other bits. */
+    return plait_unlikely(plait_peers.crowded) && team->on_one_host && team->size > 2 &&
+           team->size <= PLAIT_RADIX && size > PLAIT_CROWDED_EXCHANGE_BYTES &&
+           size <= PLAIT_CROWDED_UNSLICED_BYTES;
+}
+
+/* With the bits that an exchange or slices would give. */
+static void reduce_at_first(const struct plait_reduction *reduction, const struct plait_team *team,
+                            const struct plait_vector *vector)
+{
+    if (team->me == 0) {
+        int ranks[PLAIT_RADIX];
+        for (int member = 0; member < team->size; member++)
+            ranks[member] = plait_team_rank(team, member);
+        plait_combine(reduction, (struct plait_contributors){ranks, team->size, 0}, vector);
+    } else {
+        plait_plan_send(reduction->plan, plait_team_rank(team, 0),
+                        plait_elements(reduction, vector->in, vector->count));
+        plait_plan_wait(reduction->plan);
+    }
+    struct plait_span result = plait_elements(reduction, vector->out, vector->count);
+    plait_bcast_in_team(reduction->plan, team, &result, 0);
 }
 
 static void reduce_in_team(const struct plait_reduction *reduction, const struct plait_team *team,
@@ -178,11 +200,13 @@ static void reduce_in_team(const struct plait_reduction *reduction, const struct
     bool is_short = senders * plait_bytes_in(reduction, vector->count) <= PLAIT_UNSLICED_BYTES;
     if (team->size == 1)
         plait_copy_elements(reduction, vector->out, vector->in, vector->count);
+    else if (root == PLAIT_EVERY_RANK && suits_one_reducer(reduction, team, vector))
+        reduce_at_first(reduction, team, vector);
     else if (root == PLAIT_EVERY_RANK && is_short)
         reduce_by_exchange(reduction, team, vector);
     else if (root != PLAIT_EVERY_RANK && (is_short || team->size == 2))
         reduce_up_tree(reduction, team, *vector, root);
-    else
+    else if (!plait_reduce_by_relay(reduction, team, vector, root))
         reduce_in_slices(reduction, team, vector, root);
 }
 

@@ -61,6 +61,15 @@ static inline struct plait_vector plait_subvector(const struct plait_reduction *
                                  plait_displaced(vector->out, offset), count < left ? count : left};
 }
 
+/* One of `slices` nearly equal parts. */
+static inline struct plait_vector plait_slice_of(const struct plait_reduction *reduction,
+                                                 const struct plait_vector *vector, int slice,
+                                                 int slices)
+{
+    int64_t start = vector->count * slice / slices, end = vector->count * (slice + 1) / slices;
+    return plait_subvector(reduction, vector, start, end - start);
+}
+
 /* How many elements fit in `bytes`, but at least one. */
 static inline int64_t plait_count_within(const struct plait_reduction *reduction, size_t bytes)
 {
@@ -126,6 +135,11 @@ void plait_combine_alone(const struct plait_reduction *reduction,
  * unused elsewhere; or it goes to every rank. Ends with a wait. */
 enum { PLAIT_EVERY_RANK = -1 };
 void plait_reduce_in_group(const struct plait_reduction *reduction,
+                           const struct plait_vector *vector, int root);
+
+/* Try the same within a team, in its members' outboxes. `root` is a member. All of them get the
+ * same answer: true if it is done. */
+bool plait_reduce_by_relay(const struct plait_reduction *reduction, const struct plait_team *team,
                            const struct plait_vector *vector, int root);
 
 /* Reduce within an intercommunicator's group and swap results with the other group. Only rank 0

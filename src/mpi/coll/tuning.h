@@ -41,6 +41,11 @@ enum {
     PLAIT_UNSLICED_BYTES = 16 << 10,
     /* Longer slices are reduced as they arrive, from one peer at a time. */
     PLAIT_STREAMED_BYTES = 16 << 10,
+    /* Within a host, still longer ones are reduced in shared memory. No less than the previous. */
+    PLAIT_UNRELAYED_BYTES = 32 << 10,
+    /* Where ranks outnumber cores, one rank reduces an MPI_Allreduce between these sizes. */
+    PLAIT_CROWDED_EXCHANGE_BYTES = 1 << 10,
+    PLAIT_CROWDED_UNSLICED_BYTES = 2 * PLAIT_STREAMED_BYTES,
 
     /* For a longer reduction, ranks find out whether GPUs can do it in each other's buffers. */
     PLAIT_DIRECT_BYTES = 16 << 10,
