@@ -1,4 +1,7 @@
 include_directories(${CMAKE_CURRENT_SOURCE_DIR})
+# Merged loads cannot take their values from narrower stores, and so wait for all stores before
+# those: on the way of a message, for another core.
+add_compile_options(-fno-tree-slp-vectorize)
 
 # The target plait_<name>, and the file lib/plait/<name>.so, which is loaded when a job needs it.
 # The arguments after `library` are its sources.
@@ -35,7 +38,7 @@ add_library(plait_core STATIC ${core_sources})
 target_link_libraries(plait_core PUBLIC plait_watch)
 # Reductions are vectorised, yet round as scalar C does: no multiplication fuses with an addition.
 set_source_files_properties(layout/kernel.c layout/kernel_avx2.c layout/kernel_avx512.c
-    PROPERTIES COMPILE_OPTIONS "-fopenmp-simd;-fno-tree-slp-vectorize;-falign-loops=32;-ffp-contract=off")
+    PROPERTIES COMPILE_OPTIONS "-fopenmp-simd;-falign-loops=32;-ffp-contract=off")
 # GCC 14 does not see that a marker on the stack leaves its list again.
 if(CMAKE_C_COMPILER_ID STREQUAL "GNU" AND CMAKE_C_COMPILER_VERSION VERSION_GREATER_EQUAL 13)
     set_source_files_properties(transport/tcp/tcp.c PROPERTIES COMPILE_OPTIONS -Wno-dangling-pointer)

@@ -37,8 +37,6 @@ PLAIT_ALWAYS_INLINE bool abi_enter_plainly(uint32_t call)
     if (!plait_enter_plainly())
         return false;
     plait_trail_note_alone(call);
-    if (plait_concurrent) /* which tells the compiler */
-        __builtin_unreachable();
     return true;
 }
 

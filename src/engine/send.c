@@ -86,16 +86,27 @@ static bool needs_offer(const struct plait_peer *peer, const struct plait_span *
     return !goes_whole(peer, span) || (span->size >= PLACED_BYTES && is_over_tcp(peer));
 }
 
+static PLAIT_NOINLINE bool send_in_packet(const struct plait_peer *peer,
+                                          struct plait_envelope envelope, char *base, size_t size,
+                                          struct plait_layout *layout)
+{
+    struct plait_span span = {base, size, layout};
+    struct plait_packet packet = plait_whole_packet(&envelope, &span);
+    return !needs_offer(peer, &span) && plait_transport_send(peer->process, &packet);
+}
+
 bool plait_transfer_try_send_whole(int process, struct plait_envelope envelope, char *base,
                                    size_t size, struct plait_layout *layout)
 {
-    const struct plait_span *span = &(struct plait_span){base, size, layout};
     struct plait_peer *peer = plait_peer_of(process);
-    struct plait_packet packet = plait_whole_packet(&envelope, span);
-    if (!plait_list_is_empty(&peer->backlog) || needs_offer(peer, span) ||
-        !plait_transport_send(process, &packet))
+    if (!plait_list_is_empty(&peer->backlog) || !plait_has_credit(peer, size))
         return false;
-    peer->credit -= (int64_t)plait_credit_for(span->size);
+    struct plait_span span = {base, size, layout};
+    struct plait_packet packet = plait_whole_packet(&envelope, &span);
+    if (!plait_transport_send_short(process, &packet) &&
+        !send_in_packet(peer, envelope, base, size, layout))
+        return false;
+    peer->credit -= (int64_t)plait_credit_for(size);
     return true;
 }
 

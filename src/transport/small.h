@@ -9,6 +9,12 @@ PLAIT_ALWAYS_INLINE bool plait_transport_send_small(int process, const struct pl
     return plait_route_send_small(process, packet);
 }
 
+/* The same for a packet of a few cache lines. */
+PLAIT_ALWAYS_INLINE bool plait_transport_send_short(int process, const struct plait_packet *packet)
+{
+    return plait_route_send_short(process, packet);
+}
+
 /* A packet for the process is likely within some 50 ns. Its line can be on the way meanwhile. */
 static inline void plait_transport_anticipate(int process)
 {

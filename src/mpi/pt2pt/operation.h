@@ -116,6 +116,10 @@ PLAIT_ALWAYS_INLINE bool plait_receive_at_once(const struct plait_span *span, in
     return true;
 }
 
+/* In pt2pt.c: any other blocking receive, in a thread that is alone. */
+int plait_receive_and_wait(const struct plait_span *span, int source, int tag,
+                           struct plait_comm *comm, struct plait_status *status);
+
 static inline void plait_transfer_await(const struct plait_transfer *transfer, int process)
 {
     struct plait_waiter waiter = plait_waiter_on(process, PLAIT_AWAITS_TRANSFER, transfer);

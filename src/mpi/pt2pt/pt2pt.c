@@ -79,8 +79,8 @@ int plait_isend(const void *buf, int64_t count, struct plait_datatype *datatype,
     return error;
 }
 
-static PLAIT_NOINLINE int receive_and_wait(const struct plait_span *span, int source, int tag,
-                                           struct plait_comm *comm, struct plait_status *status)
+PLAIT_NOINLINE int plait_receive_and_wait(const struct plait_span *span, int source, int tag,
+                                          struct plait_comm *comm, struct plait_status *status)
 {
     struct plait_transfer transfer;
     plait_receive_start(plait_transfer_prepared(&transfer, NULL), span, source, tag, comm);
@@ -99,7 +99,7 @@ int plait_recv(void *buf, int64_t count, struct plait_datatype *datatype, int so
     struct plait_span span = plait_span_of(buf, count, datatype);
     if (plait_receive_at_once(&span, source, tag, comm, status))
         return 0;
-    return receive_and_wait(&span, source, tag, comm, status);
+    return plait_receive_and_wait(&span, source, tag, comm, status);
 }
 
 int plait_irecv(void *buf, int64_t count, struct plait_datatype *datatype, int source, int tag,

@@ -10,22 +10,22 @@ PLAIT_ALWAYS_INLINE bool plait_is_plain(const struct plait_datatype *datatype, i
                         !plait_driver_may_be_loaded());
 }
 
-PLAIT_ALWAYS_INLINE bool plait_send_in_one_line(const void *buf, int64_t count,
-                                                const struct plait_datatype *datatype, int dest,
-                                                int tag, const struct plait_comm *comm)
+PLAIT_ALWAYS_INLINE bool plait_send_plainly(const void *buf, int64_t count,
+                                            const struct plait_datatype *datatype, int dest,
+                                            int tag, const struct plait_comm *comm)
 {
     if (!plait_is_plain(datatype, dest))
         return false;
     struct plait_span span = plait_host_span_of(buf, count, datatype);
-    return plait_transfer_try_send_small(plait_group_process(comm->peers, dest),
-                                         plait_envelope_for(comm, tag), &span);
+    return plait_transfer_try_send(plait_group_process(comm->peers, dest),
+                                   plait_envelope_for(comm, tag), &span);
 }
 
 PLAIT_ALWAYS_INLINE int plait_send_inline(const void *buf, int64_t count,
                                           struct plait_datatype *datatype, int dest, int tag,
                                           struct plait_comm *comm)
 {
-    if (plait_likely(plait_send_in_one_line(buf, count, datatype, dest, tag, comm)))
+    if (plait_likely(plait_send_plainly(buf, count, datatype, dest, tag, comm)))
         return 0;
     return plait_send(buf, count, datatype, dest, tag, comm, PLAIT_SEND_STANDARD);
 }
@@ -34,10 +34,23 @@ PLAIT_ALWAYS_INLINE int plait_isend_inline(const void *buf, int64_t count,
                                            struct plait_datatype *datatype, int dest, int tag,
                                            struct plait_comm *comm, struct plait_request **request)
 {
-    if (plait_unlikely(!plait_send_in_one_line(buf, count, datatype, dest, tag, comm)))
+    if (plait_unlikely(!plait_send_plainly(buf, count, datatype, dest, tag, comm)))
         return plait_isend(buf, count, datatype, dest, tag, comm, request, PLAIT_SEND_STANDARD);
     *request = &plait_predefined_requests[PLAIT_REQUEST_DONE];
     return 0;
+}
+
+PLAIT_ALWAYS_INLINE int plait_recv_inline(void *buf, int64_t count, struct plait_datatype *datatype,
+                                          int source, int tag, struct plait_comm *comm,
+                                          struct plait_status *status)
+{
+    if (!plait_is_plain(datatype, source))
+        return plait_recv(buf, count, datatype, source, tag, comm, status);
+    struct plait_span span = plait_host_span_of(buf, count, datatype);
+    if (plait_likely(plait_receive_at_once(&span, source, tag, comm, status)))
+        return 0;
+    return plait_receive_and_wait(&(struct plait_span){span.base, span.size, NULL}, source, tag,
+                                  comm, status);
 }
 
 PLAIT_ALWAYS_INLINE int plait_irecv_inline(void *buf, int64_t count,

@@ -15,13 +15,12 @@ PLAIT_ALWAYS_INLINE char *plait_mapped_elements(const struct plait_win *win, int
         plait_driver_may_be_loaded())
         return NULL;
     const struct plait_target *target = &win->targets[rank];
-    uint64_t start, end;
+    int64_t start;
     if (!target->is_mapped || !plait_epoch_admits(win, rank) ||
-        __builtin_mul_overflow(disp, target->disp_unit, &start) ||
-        __builtin_add_overflow(start, (uint64_t)(count * datatype->size), &end) ||
-        end > (uint64_t)target->size)
+        __builtin_mul_overflow(disp, target->disp_unit, &start) || start < 0 ||
+        start > target->size - count * datatype->size)
         return NULL;
-    return plait_displaced(target->base, (int64_t)start);
+    return plait_displaced(target->base, start);
 }
 
 /* The same for a put or a get, whose two sides must then be described alike. */

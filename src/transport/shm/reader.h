@@ -28,8 +28,8 @@ static inline bool plait_reader_has_packet(const struct plait_reader *reader)
  * side by side. */
 static inline void plait_reader_prefetch(const struct plait_reader *reader, size_t at, size_t size)
 {
-    for (size_t end = at + size; at < end; at += PLAIT_CACHE_LINE)
-        __builtin_prefetch(reader->ring->data + plait_ring_offset(at));
+    for (size_t done = 0; done < size; done += PLAIT_CACHE_LINE)
+        __builtin_prefetch(reader->ring->data + plait_ring_offset(at) + done);
 }
 
 /* The same test, for one who waits. A writer gets a line sooner from a core that owns it than from

@@ -74,7 +74,7 @@ struct plait_ring {
 _Static_assert(sizeof(struct plait_ring) % PLAIT_PAGE == PLAIT_PAGE / 2, "see `data`");
 
 /* The size of every ring's data area: a power of two. */
-extern uint32_t plait_ring_capacity;
+extern PLAIT_HIDDEN uint32_t plait_ring_capacity;
 
 static inline size_t plait_ring_offset(size_t bytes)
 {

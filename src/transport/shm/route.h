@@ -108,6 +108,34 @@ PLAIT_ALWAYS_INLINE bool plait_route_send_small(int process, const struct plait_
     return true;
 }
 
+/* Fetch the lines of a payload that is likely to be written at this place of a private ring. */
+static inline void plait_route_prepare(const struct plait_route *route, uint32_t bytes, size_t size)
+{
+    const char *payload = route->ring->data + plait_ring_offset(bytes);
+    for (size_t at = 0; at < size; at += PLAIT_CACHE_LINE)
+        plait_prefetch_for_writing(payload + at);
+}
+
+/* False unless the payload is one short run for the data area, and a private ring is known to have
+ * room for it without rewinding. */
+PLAIT_ALWAYS_INLINE bool plait_route_send_short(int process, const struct plait_packet *packet)
+{
+    struct plait_route *route = &plait_routes[process];
+    struct plait_ring_position start = route->written, end = start;
+    if (packet->size > PLAIT_SHORT_PAYLOAD ||
+        packet->header_size + packet->size <= PLAIT_PACKET_INLINE || packet->span->layout ||
+        start.slots == route->slots_limit || plait_ring_offset(start.bytes) >= route->round_bytes)
+        return false;
+    size_t offset = plait_ring_advance(&end, packet->size);
+    if (!plait_ring_fits(end, route->read))
+        return false;
+    route->written = end;
+    memcpy(route->ring->data + offset, packet->span->base + packet->position, packet->size);
+    plait_route_publish(route, start.slots, packet, PLAIT_IN_DATA_AREA, 0);
+    plait_route_prepare(route, end.bytes, packet->size);
+    return true;
+}
+
 /* Whether the latest packets both ways went by express.h, and the next one from there can. */
 static inline bool plait_route_expects_express(const struct plait_route *route)
 {

@@ -131,8 +131,7 @@ PLAIT_ALWAYS_INLINE void prepare_for_more(const struct plait_route *route, size_
     struct plait_ring_position later = route->written;
     for (int skipped = 0; size > PLAIT_SHORT_PAYLOAD && skipped < PAYLOADS_AHEAD; skipped++)
         plait_ring_advance(&later, size);
-    for (size_t at = 0; at < size; at += PLAIT_CACHE_LINE)
-        plait_prefetch_for_writing(route->ring->data + plait_ring_offset(later.bytes + at));
+    plait_route_prepare(route, later.bytes, size);
 }
 
 /* Into lines that the reader has. */
