@@ -15,6 +15,7 @@ enum { MICROSECOND = 1000, MILLISECOND = 1000 * MICROSECOND, SECOND = 1000 * MIL
 static uint64_t now, due_at;
 static int settings;
 
+// NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): libc's are reserved
 int clock_gettime(clockid_t clock, struct timespec *time)
 {
     (void)clock;
@@ -29,6 +30,8 @@ int timerfd_settime(int fd, int flags, const struct itimerspec *wanted, struct i
     settings++;
     return 0;
 }
+
+// NOLINTEND(readability-inconsistent-declaration-parameter-name)
 
 /* Returns how far off the alarm was at most. It must not go off meanwhile. */
 static uint64_t poll_for(int milliseconds)
