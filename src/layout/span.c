@@ -200,7 +200,9 @@ PLAIT_ALWAYS_INLINE struct range step_in_runs(const struct range *range)
     if (plait_entry_start(list, first) < range->position)
         copy_range(within_entry(range, first++));
     char *packed = range->packed + (plait_entry_start(list, first) - range->position);
-    if (range->way != PLAIT_SCATTER)
+    if (plait_runs_need_masks(list))
+        plait_copy_masked_runs(range->way, range->memory, packed, list, first, end);
+    else if (range->way != PLAIT_SCATTER)
         plait_gather_runs(packed, range->memory, list, first, end);
     else
         plait_scatter_runs(range->memory, packed, list, first, end);

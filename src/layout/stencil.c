@@ -1,13 +1,11 @@
 #include "layout/stencil.h"
 
-#include "base/cpu.h"
-
 enum { WIDTH = 64 };
 
 /* For 1 to 64 bits. */
 static inline uint64_t low_bits(size_t count)
 {
-    return UINT64_MAX >> (WIDTH - count);
+    return UINT64_MAX >> (-count % WIDTH);
 }
 
 /* A frame holds runs only in rising order, since the shuffle keeps the order of bytes. */
@@ -149,7 +147,41 @@ WITH_AVX512 void plait_stencil_copy(enum plait_way way, const struct plait_stenc
         copy_turns(PLAIT_STREAM, stencil, memory, packed, count);
 }
 
+WITH_AVX512 PLAIT_ALWAYS_INLINE void copy_run(char *to, const char *from, size_t size)
+{
+    if (size <= WIDTH / 2) {
+        uint32_t mask = (uint32_t)low_bits(size);
+        _mm256_mask_storeu_epi8(to, mask, _mm256_maskz_loadu_epi8(mask, from));
+    } else if (size <= WIDTH) {
+        memcpy(to, from, WIDTH / 2);
+        memcpy(to + size - WIDTH / 2, from + size - WIDTH / 2, WIDTH / 2);
+    } else {
+        plait_copy_vectors(to, from, size);
+    }
+}
+
+WITH_AVX512 void plait_copy_masked_runs(enum plait_way way, char *memory, char *packed,
+                                        const struct plait_entries *list, size_t first, size_t end)
+{
+    const ptrdiff_t *offsets = list->offsets;
+    const size_t *starts = list->starts;
+    for (size_t i = first; i < end; i++) {
+        size_t size = starts[i + 1] - starts[i];
+        if (way == PLAIT_SCATTER)
+            copy_run(memory + offsets[i], packed, size);
+        else
+            copy_run(packed, memory + offsets[i], size);
+        packed += size;
+    }
+}
+
 #else
+
+void plait_copy_masked_runs(enum plait_way way, char *memory, char *packed,
+                            const struct plait_entries *list, size_t first, size_t end)
+{
+    (void)way, (void)memory, (void)packed, (void)list, (void)first, (void)end;
+}
 
 void plait_stencil_copy(enum plait_way way, const struct plait_stencil *stencil, char *memory,
                         char *packed, size_t count)

@@ -4,6 +4,7 @@
  * store, however many they are. No byte between them is read or written. */
 #pragma once
 
+#include "base/cpu.h"
 #include "layout/move.h"
 
 enum { PLAIT_STENCIL_FRAMES = 4 };
@@ -26,3 +27,15 @@ bool plait_stencil_cut(const struct plait_loop *loop, struct plait_stencil *sten
 /* Copy `count` turns of the stencil's loop. */
 void plait_stencil_copy(enum plait_way way, const struct plait_stencil *stencil, char *memory,
                         char *packed, size_t count);
+
+/* A mask also spares a short run the branch on its size. That is quicker only in a list too long
+ * for the processor to learn by heart. */
+static inline bool plait_runs_need_masks(const struct plait_entries *list)
+{
+    enum { LEARNT_RUNS = 20 * 1024 };
+    return list->count > LEARNT_RUNS && list->starts && plait_best_instructions() >= PLAIT_AVX512;
+}
+
+/* As plait_gather_runs() and plait_scatter_runs(), for such a list. */
+void plait_copy_masked_runs(enum plait_way way, char *memory, char *packed,
+                            const struct plait_entries *list, size_t first, size_t end);

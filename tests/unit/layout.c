@@ -98,11 +98,11 @@ static void test_blocks_of_every_size_move(void **state)
     }
 }
 
-enum { MOST_PACKED = 40000 };
+enum { MOST_PACKED = 200 * 1000 };
 
 static size_t below(struct random *random, size_t limit)
 {
-    return random_next(random) % limit;
+    return (size_t)random_between(random, 0, (int)limit - 1);
 }
 
 /* Of `span`, only the bytes from `position` on. `places` has the offset of each packed byte. */
@@ -168,7 +168,7 @@ static void test_arrays_of_structs_move_with_every_set_of_instructions(void **st
         struct plait_piece piece;
         ptrdiff_t reach = draw_struct(&random, &piece);
         size_t stride = (size_t)reach + 1 + below(&random, round % 3 ? 8 : 80);
-        size_t most = plait_min(MOST_PACKED / piece.size, AREA / stride);
+        size_t most = plait_min(MOST_PACKED / 5 / piece.size, AREA / stride);
         size_t count = 2 + below(&random, plait_min(most - 2, round % 5 ? 400 : most));
         size_t used = (count - 1) * stride + (size_t)reach;
         bool falls = round % 7 == 0;
@@ -185,6 +185,29 @@ static void test_arrays_of_structs_move_with_every_set_of_instructions(void **st
     munmap(area, 2 * (size_t)AREA);
 }
 
+static void test_a_long_list_of_unequal_runs_moves(void **state)
+{
+    (void)state;
+    enum { RUNS = 22000 };
+    static ptrdiff_t places[MOST_PACKED];
+    static char area[2 * MOST_PACKED];
+    struct random random = random_start(2);
+    struct plait_sequence sequence;
+    plait_sequence_begin(&sequence, RUNS);
+    ptrdiff_t *place = places, offset = 0;
+    for (int i = 0; i < RUNS; i++, offset++) {
+        size_t size = 1 + below(&random, i % 20 ? 8 : 100);
+        append_run(&sequence, offset, size);
+        while (size-- > 0)
+            *place++ = offset++;
+    }
+    struct plait_piece list = plait_sequence_end(&sequence);
+    struct plait_span span = {area, list.size, list.layout};
+    check_copies(span, places, 0, area, sizeof area);
+    check_copies(span, places, 1001, area, sizeof area);
+    plait_layout_release(list.layout);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -194,6 +217,7 @@ int main(void)
         cmocka_unit_test(test_listed_structs_become_a_loop_over_one),
         cmocka_unit_test(test_blocks_of_every_size_move),
         cmocka_unit_test(test_arrays_of_structs_move_with_every_set_of_instructions),
+        cmocka_unit_test(test_a_long_list_of_unequal_runs_moves),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
