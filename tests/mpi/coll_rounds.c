@@ -34,7 +34,7 @@ static void check_from(const double *values, int step, int owner, int first, int
 
 static void move(enum kind kind, int step, int count, bool is_plain)
 {
-    double sent[1 + MOST_RANKS * MOST_COUNT], received[1 + MOST_RANKS * MOST_COUNT] = {0};
+    double sent[1 + MOST_RANKS * MOST_COUNT] = {0}, received[1 + MOST_RANKS * MOST_COUNT] = {0};
     double *out = sent + is_plain, *in = received + is_plain;
     MPI_Datatype type = is_plain ? MPI_DOUBLE : shifted;
     fill(sent + 1, step, ranks * count);

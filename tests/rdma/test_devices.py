@@ -69,30 +69,33 @@ class Case(test_network.Case):
 
 
 class Choices(Case):
+    def assert_job_uses(self, *cables: str) -> None:
+        """A short job can be over before the library has connected, so longer ones follow."""
+        for runs in (50, 500, 5000):
+            job = self.launch(runs=runs)
+            self.assertEqual((job.returncode, job.stderr), (0, ""))
+            least = min(self.cluster.sent(cable) for cable in cables)
+            if least > MB:
+                break
+        self.assertGreater(least, MB)
+
     def test_a_device_is_used_unasked_and_large_messages_use_two(self) -> None:
         self.cluster.cable("fab1", "10.0.2.{}/24")
         self.plug("fab1")
-        job = self.launch(runs=20)
-        self.assertEqual((job.returncode, job.stderr), (0, ""))
-        self.assertGreater(self.cluster.sent("fab0"), MB)
-        self.assertGreater(self.cluster.sent("fab1"), MB)
+        self.assert_job_uses("fab0", "fab1")
 
     def test_devices_that_the_library_cannot_use_are_passed_over(self) -> None:
         for number in range(4):
             self.plug(f"bare{number}")
-        job = self.launch(runs=20)
-        self.assertEqual((job.returncode, job.stderr), (0, ""))
-        self.assertGreater(self.cluster.sent("fab0"), MB)
+        self.assert_job_uses("fab0")
 
     def test_infiniband_is_not_mixed_with_ethernet(self) -> None:
         self.cluster.cable("fab1", "10.0.2.{}/24")
         self.plug("fab1")
         for host in HOSTS:
             self.claim(host, "fab1", "link_layer", "InfiniBand")
-        job = self.launch(runs=20)
-        self.assertEqual((job.returncode, job.stderr), (0, ""))
+        self.assert_job_uses("fab1")
         self.assertLess(self.cluster.sent("fab0"), MB)
-        self.assertGreater(self.cluster.sent("fab1"), MB)
 
     def test_a_port_that_is_down_on_one_host_gets_one_notice(self) -> None:
         self.claim("b", "fab0", "state", "1: DOWN")

@@ -136,7 +136,7 @@ static void check_copies(struct plait_span span, const ptrdiff_t *places, size_t
 /* A random struct, some of whose fields are out of order. Returns the distance that it reaches. */
 static ptrdiff_t draw_struct(struct random *random, struct plait_piece *piece)
 {
-    size_t unit = below(random, 2) ? 8 : 1, fields = 1 + below(random, 3) * below(random, 6);
+    size_t unit = below(random, 2) ? 8 : 1, fields = 1 + below(random, 11);
     struct plait_piece runs[PLAIT_FEW_RUNS];
     ptrdiff_t reach = 0;
     for (size_t i = 0; i < fields; i++) {
@@ -144,7 +144,7 @@ static ptrdiff_t draw_struct(struct random *random, struct plait_piece *piece)
         runs[i] = (struct plait_piece){reach, size, NULL};
         reach += (ptrdiff_t)(size + (i + 1 < fields ? 1 + below(random, 12) : 0));
     }
-    size_t first = below(random, 4) ? 0 : below(random, fields);
+    size_t first = below(random, 4) ? 0 : below(random, PLAIT_FEW_RUNS);
     struct plait_sequence sequence;
     plait_sequence_begin(&sequence, 0);
     for (size_t i = 0; i < fields; i++)

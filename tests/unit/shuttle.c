@@ -31,7 +31,7 @@ static void test_each_is_at_one_end_and_rows_stay_in_bounds(void **state)
     for (plait_ring_capacity = 256 << 10; plait_ring_capacity <= 1 << 20;
          plait_ring_capacity *= 4) {
         struct plait_ring *ring = aligned_alloc(PLAIT_PAGE, 4 << 20);
-        struct plait_shuttles ends[2] = {0};
+        struct plait_shuttles ends[2] = {{.came = 0}};
         assert_int_equal(plait_shuttle_find(&ends[0], 1), PLAIT_SHUTTLES);
         plait_shuttles_start(&ends[0], ring, 0);
         plait_shuttles_start(&ends[1], ring, 1);

@@ -53,28 +53,27 @@ static PLAIT_NOINLINE int finish_by_plan(const struct shortcut *shortcut,
 PLAIT_ALWAYS_INLINE bool fold_in_place(const struct shortcut *shortcut)
 {
     struct plait_comm *comm = shortcut->comm;
-    int last = comm->size - 1, processes[PLAIT_RADIX];
-    for (int number = 0; number < last; number++) {
-        int rank = plait_round_sender(comm, PLAIT_ALL_OTHERS, number);
-        processes[rank] = plait_group_process(comm->group, rank);
-        if (!plait_watch_for_message(processes[rank], comm->collective.context, rank ^ signature(),
-                                     shortcut->tag, shortcut->size, shortcut->size))
+    int last = comm->size - 1, me = comm->rank;
+    for (int rank = 0; rank <= last; rank++)
+        if (rank != me && !plait_watch_for_message(plait_group_process(comm->group, rank),
+                                                   comm->collective.context, rank ^ signature(),
+                                                   shortcut->tag, shortcut->size, shortcut->size))
             return false;
-    }
     alignas(max_align_t) char partial[PLAIT_ROUND_OPERAND_BYTES];
-    const void *operands[PLAIT_RADIX];
-    for (int rank = 0; rank <= last; rank++)
-        operands[rank] = rank == comm->rank ? shortcut->vector.in
-                                            : plait_transport_take(processes[rank]).payload;
-    const void *right = operands[last];
-    for (int rank = last - 1; rank >= 0; rank--) {
+    const void *right = NULL;
+    for (int rank = last; rank >= 0; rank--) {
+        const void *left =
+            rank == me ? shortcut->vector.in
+                       : plait_transport_take(plait_group_process(comm->group, rank)).payload;
         void *out = rank == 0 ? shortcut->vector.out : partial;
-        shortcut->reducer.kernel(operands[rank], right, out, (size_t)shortcut->vector.count);
-        right = out;
+        if (right)
+            shortcut->reducer.kernel(left, right, out, (size_t)shortcut->vector.count);
+        right = right ? out : left;
     }
     for (int rank = 0; rank <= last; rank++)
-        if (rank != comm->rank)
-            plait_intercept_end(&(struct plait_delivery){processes[rank], .size = shortcut->size});
+        if (rank != me)
+            plait_intercept_end(&(struct plait_delivery){plait_group_process(comm->group, rank),
+                                                         .size = shortcut->size});
     comm->ledger.unfinished--;
     return true;
 }

@@ -29,8 +29,8 @@ struct plait_control {
     /* See update.c. The first two concern this rank as a target, and the last as an origin. */
     _Atomic bool latch, needs_latch;
     alignas(2 * PLAIT_CACHE_LINE) _Atomic bool updating;
-    alignas(2 *
-            PLAIT_CACHE_LINE) _Atomic bool shares_all; /* of the neighbours' locks; see lock.c */
+    /* Of the neighbours' locks; see lock.c. */
+    alignas(2 * PLAIT_CACHE_LINE) _Atomic bool shares_all;
 };
 
 /* This rank's right to access a target. */

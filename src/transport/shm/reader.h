@@ -62,7 +62,7 @@ static inline const char *plait_reader_hold_shuttles(struct plait_reader *reader
         for (size_t at = 0; at < size; at += PLAIT_CACHE_LINE)
             __builtin_prefetch(payload + at);
     reader->held = plait_shuttle_bits(number, size);
-    reader->shuttles->last_read[number] = (uint16_t)size;
+    plait_poke(reader->shuttles->last_read[number], (uint16_t)size);
     return payload;
 }
 

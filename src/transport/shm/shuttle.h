@@ -8,6 +8,7 @@
  * One thread may take shuttles while another receives them. */
 #pragma once
 
+#include "base/concurrent.h"
 #include "base/cpu.h"
 #include "transport/shm/ring.h"
 
@@ -57,7 +58,8 @@ static inline char *plait_shuttle_bytes(const struct plait_shuttles *shuttles, u
 /* The bits of those that a payload fills. */
 static inline uint64_t plait_shuttle_bits(unsigned number, size_t size)
 {
-    return (((uint64_t)2 << (size - 1) / PLAIT_SHUTTLE_BYTES) - 1) << number;
+    size_t count = (size + PLAIT_SHUTTLE_BYTES - 1) / PLAIT_SHUTTLE_BYTES;
+    return (((uint64_t)1 << count) - 1) << number;
 }
 
 /* The first that is here and has room for a payload, or PLAIT_SHUTTLES. So as few are in use as

@@ -227,7 +227,7 @@ static bool send_in_shuttle(struct plait_route *route, unsigned number,
         return false;
     plait_shuttles_flip(&route->shuttles->went, plait_shuttle_bits(number, packet->size));
     char *payload = plait_shuttle_bytes(route->shuttles, number);
-    if (packet->size > 2 * (size_t)route->shuttles->last_read[number])
+    if (packet->size > 2 * (size_t)plait_peek(route->shuttles->last_read[number]))
         pack_for_reader(route, packet, payload);
     else
         plait_span_pack(packet->span, packet->position, payload, packet->size);
