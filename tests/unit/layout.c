@@ -178,7 +178,7 @@ static void test_arrays_of_structs_move_with_every_set_of_instructions(void **st
         char *first = area + AREA - (falls ? (size_t)reach : used) + piece.offset;
         struct plait_span span = {first, piece.size, piece.layout};
         check_copies(span, places, 0, area + AREA - used, used);
-        check_copies(span, places, below(&random, piece.size / 2), area + AREA - used, used);
+        check_copies(span, places, below(&random, 1 + piece.size / 2), area + AREA - used, used);
         plait_layout_release(piece.layout);
     }
     plait_known_instructions = best;
