@@ -134,6 +134,7 @@ PLAIT_ALWAYS_INLINE int perform(struct plait_win *win, struct aim aim, size_t si
     struct plait_place place;
     if (plait_unlikely(!locate(win, aim, size, &place)))
         return fail_out_of_range(win, aim);
+    plait_win_need_fence(win);
     if (win->targets[aim.rank].direct)
         access_directly(win, &win->targets[aim.rank], access, place);
     else

@@ -70,10 +70,9 @@ bool plait_lock_try(const struct plait_win *win, struct plait_control *control,
 void plait_lock_release(struct plait_control *control, enum plait_claim claim)
 {
     atomic_fetch_sub(&control->lock, claim == PLAIT_CLAIM_EXCLUSIVE ? EXCLUSIVE : 1);
-#if !defined(__x86_64__) /* where that is a fence already */
     /* An unlock completes the puts before it, so no later get may overtake them. */
-    atomic_thread_fence(memory_order_seq_cst);
-#endif
+    if (!PLAIT_ATOMICS_ARE_FENCES)
+        atomic_thread_fence(memory_order_seq_cst);
 }
 
 static bool try_target(struct plait_win *win, int rank, enum plait_claim claim)

@@ -2,6 +2,7 @@
  * Each does what the call of rma.h does, and leaves all other cases to that, errors included. */
 #pragma once
 
+#include "engine/guard.h"
 #include "mpi/rma/epoch.h"
 #include "mpi/rma/origin.h"
 
@@ -45,6 +46,7 @@ PLAIT_ALWAYS_INLINE int plait_put_inline(const void *origin_addr, int64_t origin
     if (plait_unlikely(!place))
         return plait_put(origin_addr, origin_count, origin_datatype, target_rank, target_disp,
                          target_count, target_datatype, win, NULL);
+    plait_win_need_fence(win);
     plait_copy_bytes(place, origin_addr, (size_t)(origin_count * origin_datatype->size));
     return PLAIT_SUCCESS;
 }
@@ -73,11 +75,14 @@ PLAIT_ALWAYS_INLINE int plait_fetch_and_op_inline(const void *origin_addr, void 
                      ? plait_mapped_elements(win, target_rank, target_disp, 1, datatype)
                      : NULL;
     struct plait_update update = {(uint8_t)op->object.index, datatype->basic};
-    if (plait_likely(word && plait_update_word(win, &win->targets[target_rank], update, word,
-                                               (size_t)datatype->size, origin_addr, result_addr)))
-        return PLAIT_SUCCESS;
-    return plait_fetch_and_op(origin_addr, result_addr, datatype, target_rank, target_disp, op,
-                              win);
+    if (plait_unlikely(!word ||
+                       !plait_update_word(win, &win->targets[target_rank], update, word,
+                                          (size_t)datatype->size, origin_addr, result_addr)))
+        return plait_fetch_and_op(origin_addr, result_addr, datatype, target_rank, target_disp, op,
+                                  win);
+    if (PLAIT_ATOMICS_ARE_FENCES && !plait_threaded)
+        win->is_fenced = true;
+    return PLAIT_SUCCESS;
 }
 
 /* With mapped memory a local flush is the same. */
@@ -87,6 +92,9 @@ PLAIT_ALWAYS_INLINE int plait_win_flush_inline(int rank, struct plait_win *win,
     if (plait_unlikely(!plait_win_has_rank(win, rank) || !plait_epoch_is_passive(win) ||
                        !win->targets[rank].direct))
         return flush(rank, win);
-    atomic_thread_fence(memory_order_seq_cst);
+    if (win->is_fenced)
+        win->is_fenced = false;
+    else
+        atomic_thread_fence(memory_order_seq_cst);
     return plait_origin_end_call(win);
 }

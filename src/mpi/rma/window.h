@@ -16,6 +16,13 @@
 #include "mpi/rma/rma.h"
 #include "transport/shared.h"
 
+/* Whether an atomic read-modify-write orders all loads and stores around it. */
+#if defined(__x86_64__)
+enum { PLAIT_ATOMICS_ARE_FENCES = true };
+#else
+enum { PLAIT_ATOMICS_ARE_FENCES = false };
+#endif
+
 enum plait_flavor {
     PLAIT_FLAVOR_CREATE,
     PLAIT_FLAVOR_ALLOCATE,
@@ -82,6 +89,7 @@ struct plait_win {
     bool exposed;
     int64_t completions_due; /* calls of MPI_Win_complete that MPI_Win_wait needs yet */
     unsigned calls;          /* that synchronise with passive targets */
+    bool is_fenced;          /* by the latest access, so that a flush needs no fence of its own */
 
     struct plait_list busy_ties; /* with requests that are not known to be done */
     /* The first access that a target of a dynamic window refused, until it is reported. */
@@ -104,6 +112,13 @@ struct plait_win {
 static inline struct plait_target *plait_win_self(const struct plait_win *win)
 {
     return &win->targets[win->rank];
+}
+
+/* Before an access that may store. Threads that run side by side only read the line. */
+static inline void plait_win_need_fence(struct plait_win *win)
+{
+    if (plait_unlikely(win->is_fenced))
+        win->is_fenced = false;
 }
 
 /* Whether neighbours touch each other's memory themselves. */
