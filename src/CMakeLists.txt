@@ -2,6 +2,10 @@ include_directories(${CMAKE_CURRENT_SOURCE_DIR})
 # Merged loads cannot take their values from narrower stores, and so wait for all stores before
 # those: on the way of a message, for another core.
 add_compile_options(-fno-tree-slp-vectorize)
+# GCC clears a struct of 100 bytes with "rep stos", which takes 10 ns to start.
+if(CMAKE_C_COMPILER_ID STREQUAL "GNU" AND CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
+    add_compile_options(-mmemset-strategy=vector_loop:512:noalign,libcall:-1:noalign)
+endif()
 
 # The target plait_<name>, and the file lib/plait/<name>.so, which is loaded when a job needs it.
 # The arguments after `library` are its sources.

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/error.h"
+#include "mpi/coll/round.h"
 #include "mpi/comm/create.h"
 #include "mpi/comm/lifetime.h"
 
@@ -78,23 +79,36 @@ static int count_ballots(void *argument)
     return PLAIT_SUCCESS;
 }
 
-int plait_comm_split(struct plait_comm *comm, int color, int key, struct plait_comm **newcomm)
+static int split_in_round(struct split split, struct plait_comm **newcomm)
 {
-    if (color < 0 && color != PLAIT_UNDEFINED)
-        return plait_fail(PLAIT_ERR_ARG, "color is %d, but must be 0 or more, or MPI_UNDEFINED",
-                          color);
+    struct ballot ballots[PLAIT_RADIX];
+    int processes[PLAIT_RADIX];
+    split.local = ballots;
+    split.processes = processes;
+    struct plait_round round = {.to = PLAIT_ALL_OTHERS,
+                                .from = PLAIT_ALL_OTHERS,
+                                .size = sizeof *ballots,
+                                .out = (const char *)&split.mine,
+                                .in = (char *)ballots,
+                                .in_stride = sizeof *ballots,
+                                .copies_own = true};
+    int error = plait_round_run(split.parent, plait_intent_of(PLAIT_COMM_SPLIT), round);
+    if (!error && split.mine.color != PLAIT_UNDEFINED)
+        error = count_ballots(&split);
+    *newcomm = split.child;
+    return error;
+}
 
+static int split_by_plan(struct split split, struct plait_comm **newcomm)
+{
+    struct plait_comm *comm = split.parent;
     struct plait_plan storage;
     struct plait_plan *plan =
         plait_plan_begin(&storage, comm, NULL, plait_intent_of(PLAIT_COMM_SPLIT));
     size_t size = (size_t)comm->size, peer_count = (size_t)comm->peer_count;
     struct plait_span local = plait_plan_scratch_span(plan, size * sizeof(struct ballot));
-    struct split split = {
-        .parent = comm,
-        .mine = {.color = color, .key = key, .ids = plait_comm_propose_ids()},
-        .local = (void *)local.base,
-        .processes = plait_plan_scratch(plan, plait_max(size, peer_count) * sizeof(int)),
-    };
+    split.local = (void *)local.base;
+    split.processes = plait_plan_scratch(plan, plait_max(size, peer_count) * sizeof(int));
 
     plait_plan_allgather(plan, &split.mine, sizeof split.mine, split.local);
     if (plait_comm_is_inter(comm)) {
@@ -103,9 +117,20 @@ int plait_comm_split(struct plait_comm *comm, int color, int key, struct plait_c
         split.remote = (void *)remote.base;
         plait_plan_swap_sides(plan, local, remote);
     }
-    if (color != PLAIT_UNDEFINED)
+    if (split.mine.color != PLAIT_UNDEFINED)
         plait_plan_call(plan, count_ballots, &split);
     int error = plait_plan_end(plan);
     *newcomm = split.child;
     return error;
+}
+
+int plait_comm_split(struct plait_comm *comm, int color, int key, struct plait_comm **newcomm)
+{
+    if (color < 0 && color != PLAIT_UNDEFINED)
+        return plait_fail(PLAIT_ERR_ARG, "color is %d, but must be 0 or more, or MPI_UNDEFINED",
+                          color);
+    struct split split = {.parent = comm,
+                          .mine = {.color = color, .key = key, .ids = plait_comm_propose_ids()}};
+    return plait_round_suits(comm, NULL, sizeof split.mine) ? split_in_round(split, newcomm)
+                                                            : split_by_plan(split, newcomm);
 }
