@@ -292,7 +292,7 @@ void *plait_inflow_place(const struct plait_transfer *transfer)
 static bool ends_turn(const struct plait_inflow *in)
 {
     return in->peer->has_parcels && plait_transport_is_near(in->peer->process) &&
-           in->received / PLAIT_PACKET_PAYLOAD % PLAIT_PIECES_PER_TURN == 0;
+           in->received / PLAIT_PACKET_PAYLOAD % plait_pieces_taken_per_turn() == 0;
 }
 
 bool plait_inflow_take(struct plait_transfer *transfer, size_t position,

@@ -38,6 +38,15 @@ static enum plait_way other_than(enum plait_way way)
     return way == PLAIT_STRAIGHT ? PLAIT_THROUGH_RING : PLAIT_STRAIGHT;
 }
 
+/* Enough for the next trial of the slower way to cost one percent, if it is as slow again. */
+static void put_off_trial(struct plait_pace *pace, size_t least_rounds)
+{
+    float loss = pace->cost[other_than(pace->best)] / pace->cost[pace->best] - 1;
+    size_t rounds = loss > 0 ? (size_t)(loss < 3 ? 100 * loss : MOST_ROUNDS) : 0;
+    rounds = plait_max(plait_max(rounds, least_rounds), FEWEST_ROUNDS);
+    pace->rounds_to_trial = pace->rounds_between_trials = plait_min(rounds, MOST_ROUNDS);
+}
+
 static void end_round(struct plait_pace *pace)
 {
     enum plait_way best = pace->best, other = other_than(best);
@@ -46,10 +55,9 @@ static void end_round(struct plait_pace *pace)
     pace->is_in_doubt = is_beaten && pace->way == best && !pace->is_in_doubt;
     if (is_beaten && !pace->is_in_doubt) {
         pace->best = other;
-        pace->rounds_to_trial = pace->rounds_between_trials = FEWEST_ROUNDS;
+        put_off_trial(pace, 0);
     } else if (pace->way == other) {
-        size_t rounds = plait_max(4 * (size_t)pace->rounds_between_trials, FEWEST_ROUNDS);
-        pace->rounds_to_trial = pace->rounds_between_trials = plait_min(rounds, MOST_ROUNDS);
+        put_off_trial(pace, 4 * (size_t)pace->rounds_between_trials);
     }
     pace->messages = 0;
     pace->way = pace->rounds_to_trial > 0 ? pace->best : other_than(pace->best);

@@ -13,6 +13,7 @@
 #pragma once
 
 #include "engine/envelope.h"
+#include "transport/shm/shuttle.h"
 #include "transport/transport.h"
 
 enum plait_packet_kind {
@@ -37,9 +38,19 @@ enum {
     PLAIT_EAGER_BYTES = 96 * 1024,
     /* What each process may send to each other one unasked, until it is received. */
     PLAIT_CREDIT_BYTES = 1024 * 1024,
-    /* In an exchange, a process sends and takes this many by turns. */
-    PLAIT_PIECES_PER_TURN = 8,
 };
+
+/* In an exchange, a process sends and takes pieces by turns. Shuttles are best refilled soon after
+ * they come, and all at once. */
+static inline unsigned plait_pieces_sent_per_turn(void)
+{
+    return plait_shuttles_are_used() ? 16 : 8;
+}
+
+static inline unsigned plait_pieces_taken_per_turn(void)
+{
+    return plait_shuttles_are_used() ? 4 : 8;
+}
 
 struct plait_offer {
     struct plait_envelope envelope;

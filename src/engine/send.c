@@ -110,11 +110,25 @@ bool plait_transfer_try_send_whole(int process, struct plait_envelope envelope, 
     return true;
 }
 
+/* If an offer waited behind a whole turn, an exchange would go one way and then the other. */
+static bool is_asked_something(const struct plait_peer *peer)
+{
+    const struct plait_ring_slot *next =
+        plait_concurrent ? NULL : plait_transport_peek(peer->process, 1);
+    return next && next->handler == PLAIT_PACKET_OFFER;
+}
+
+static bool ends_turn(const struct plait_outflow *out, unsigned pieces)
+{
+    return pieces == plait_pieces_sent_per_turn() ||
+           (pieces > 0 && out->wants_receipt && is_asked_something(out->peer));
+}
+
 static bool emit_pieces(struct plait_parcel *parcel)
 {
     struct plait_transfer *transfer = transfer_of(parcel);
     struct plait_outflow *out = &transfer->out;
-    for (int turn = 0; out->sent < out->end; turn++) {
+    for (unsigned turn = 0; out->sent < out->end; turn++) {
         struct plait_piece_header piece = {(uintptr_t)transfer, out->sent};
         size_t remaining = out->end - out->sent;
         struct plait_packet packet = {
@@ -126,8 +140,9 @@ static bool emit_pieces(struct plait_parcel *parcel)
             .size = out->wants_receipt ? lent_piece_size(out->peer, &transfer->span, remaining)
                                        : piece_size(out->peer, &transfer->span, remaining),
             .lasting = out->wants_receipt,
-            .in_exchange = plait_peek(plait_peers.exchanging) > 0};
-        if (turn == PLAIT_PIECES_PER_TURN || !plait_parcel_send(out->peer->process, &packet))
+            .in_exchange = plait_peek(plait_peers.exchanging) > 0,
+            .can_wait = out->wants_receipt && !plait_list_is_empty(&out->peer->inflows)};
+        if (ends_turn(out, turn) || !plait_parcel_send(out->peer->process, &packet))
             return false;
         out->sent += packet.size;
     }
@@ -136,16 +151,24 @@ static bool emit_pieces(struct plait_parcel *parcel)
     return true;
 }
 
+/* Asking first costs a round trip, which a message is spared if all of it can leave at once. */
+static size_t eager_limit(const struct plait_peer *peer)
+{
+    size_t room = plait_peers.crowded ? 0 : plait_transport_warm_room(peer->process);
+    size_t one_turn = (size_t)plait_pieces_sent_per_turn() * PLAIT_PACKET_PAYLOAD;
+    return plait_max(plait_eager_limit(peer->payload_limit), plait_min(room, one_turn));
+}
+
 static struct plait_offer offer_for(const struct plait_transfer *transfer)
 {
     const struct plait_outflow *out = &transfer->out;
     const struct plait_span *span = &transfer->span;
     /* A receiver would have to hold back the receipt for a synchronous message in pieces. And this
      * process itself copies straight from the span. */
-    bool eager = out->synchronous || out->peer->process == plait_peers.self
-                     ? goes_whole(out->peer, span)
-                     : span->size <= plait_eager_limit(out->peer->payload_limit) &&
-                           plait_has_credit(out->peer, span->size);
+    bool eager =
+        out->synchronous || out->peer->process == plait_peers.self
+            ? goes_whole(out->peer, span)
+            : span->size <= eager_limit(out->peer) && plait_has_credit(out->peer, span->size);
     struct plait_offer offer = {.envelope = out->envelope,
                                 .token = (uintptr_t)transfer,
                                 .size = span->size,

@@ -21,6 +21,13 @@ static inline void plait_transport_anticipate(int process)
     plait_route_anticipate(process);
 }
 
+/* How many bytes can be written for the process at the speed of this core's own cache. */
+static inline size_t plait_transport_warm_room(int process)
+{
+    const struct plait_shuttles *shuttles = plait_routes[process].shuttles;
+    return shuttles && plait_shuttles_are_used() ? plait_shuttles_room(shuttles) : 0;
+}
+
 /* Whether that process has a ring of its own here, without which it cannot be peeked at. */
 static inline bool plait_transport_can_peek(int process)
 {

@@ -32,7 +32,10 @@ struct plait_packet {
     bool lasting;
     bool urgent;      /* it is not held back, and so needs no flush */
     bool in_exchange; /* a hint with `lasting`: its sender is receiving long messages too */
-    bool insistent;   /* TCP finds room for it, however much is waiting */
+    /* A long message is coming from that process. It may bring better room than there is now, so
+     * the packet may be refused until then. */
+    bool can_wait;
+    bool insistent; /* TCP finds room for it, however much is waiting */
     /* It may wait until the next packet goes to that process, or comes from there. Bulk data from
      * there counts only once a megabyte of it has come. */
     bool unhurried;

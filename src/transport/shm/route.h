@@ -13,6 +13,7 @@ struct plait_route {
     struct plait_shuttles *shuttles;    /* NULL until both rings are private */
     struct plait_ring_position written; /* in a private ring */
     struct plait_ring_position read;    /* as last seen */
+    uint64_t refused_at;                /* when the data area was last found full */
     uint32_t slots_limit;               /* `written.slots` may go up to here; equal in an inbox */
     uint32_t round_bytes;               /* of the data area, after which it may rewind */
     uint32_t line_end; /* `written.slots` after the latest packet that went by express.h */

@@ -62,12 +62,29 @@ static inline uint64_t plait_shuttle_bits(unsigned number, size_t size)
     return (((uint64_t)1 << count) - 1) << number;
 }
 
+static inline uint64_t plait_shuttles_here(const struct plait_shuttles *shuttles)
+{
+    return atomic_load_explicit(&shuttles->came, memory_order_acquire) ^
+           atomic_load_explicit(&shuttles->went, memory_order_relaxed);
+}
+
+static inline size_t plait_shuttles_room(const struct plait_shuttles *shuttles)
+{
+    return (size_t)__builtin_popcountll(plait_shuttles_here(shuttles)) * PLAIT_SHUTTLE_BYTES;
+}
+
+/* Once both processes have read their rings, this is true for one at most. So a writer may wait
+ * meanwhile for those that the other's payloads will bring. */
+static inline bool plait_shuttles_are_away(const struct plait_shuttles *shuttles)
+{
+    return plait_shuttles_room(shuttles) < plait_ring_capacity / 2;
+}
+
 /* The first that is here and has room for a payload, or PLAIT_SHUTTLES. So as few are in use as
  * will do, and a message's pieces lie in a row, along which the reader's prefetcher runs ahead. */
 static inline unsigned plait_shuttle_find(const struct plait_shuttles *shuttles, size_t size)
 {
-    uint64_t here = atomic_load_explicit(&shuttles->came, memory_order_acquire) ^
-                    atomic_load_explicit(&shuttles->went, memory_order_relaxed);
+    uint64_t here = plait_shuttles_here(shuttles);
     for (size_t room = PLAIT_SHUTTLE_BYTES; room < size; room += PLAIT_SHUTTLE_BYTES)
         here &= here >> 1;
     return here ? (unsigned)__builtin_ctzll(here) : PLAIT_SHUTTLES;

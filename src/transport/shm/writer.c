@@ -63,11 +63,31 @@ static void look_at_reader(struct plait_route *route)
     route->is_distant = route->distant_votes > MOST_VOTES / 2 && plait_cpu_is_amd();
 }
 
+static bool lacks_bytes(const struct plait_route *route, struct plait_ring_position end)
+{
+    return end.bytes - route->read.bytes > plait_ring_capacity;
+}
+
+/* Each look takes a line from the reader, which then stalls for it. So one that has a full data
+ * area to read is left alone for up to a third of the time that this takes. */
+static bool may_look_again(const struct plait_route *route)
+{
+    enum { BYTES_PER_NANOSECOND = 200 };
+    return plait_nanoseconds() - route->refused_at >= plait_ring_capacity / BYTES_PER_NANOSECOND;
+}
+
 static PLAIT_NOINLINE bool find_room(struct plait_route *route, struct plait_ring_position end)
 {
-    look_at_reader(route);
+    if (!lacks_bytes(route, end)) /* and so has no use for the distance */
+        route->read = atomic_load_explicit(&route->ring->read, memory_order_acquire);
+    else if (may_look_again(route))
+        look_at_reader(route);
+    else
+        return false;
     if (plait_ring_fits(end, route->read))
         return true;
+    if (lacks_bytes(route, end))
+        route->refused_at = plait_nanoseconds();
     if (!atomic_load_explicit(&route->ring->writer_refused, memory_order_relaxed))
         atomic_store_explicit(&route->ring->writer_refused, true, memory_order_relaxed);
     return false;
@@ -242,6 +262,8 @@ bool plait_shm_send(int process, const struct plait_packet *packet)
         unsigned number = plait_shuttle_find(route->shuttles, packet->size);
         if (number < PLAIT_SHUTTLES)
             return send_in_shuttle(route, number, packet);
+        if (packet->can_wait && plait_shuttles_are_away(route->shuttles))
+            return false;
     }
     struct place place;
     bool reserved = plait_likely(route->is_private)
