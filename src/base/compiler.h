@@ -55,3 +55,16 @@ static inline void plait_cpu_relax(void)
     __asm__ volatile("isb");
 #endif
 }
+
+/* The same for a wait of a few turns. The turn in which it ends is half lost, so this takes about
+ * 45 cycles, where x86's pause takes 65 to 140. Quicker looks would keep the line from its writer.
+ */
+static inline void plait_cpu_relax_briefly(void)
+{
+#if defined(__x86_64__)
+    unsigned long delay = 1;
+    __asm__ volatile(".rept 12; imul %0, %0; .endr; lfence" : "+r"(delay));
+#else
+    plait_cpu_relax();
+#endif
+}

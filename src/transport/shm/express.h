@@ -16,7 +16,7 @@ enum {
     /* An entry takes a header of this size, and a word of payload. */
     PLAIT_EXPRESS_HEADER = (PLAIT_EXPRESS_WORDS - 1) * sizeof(uint64_t),
     /* For so many looks a reader leaves the ring's slot in the writer's cache. */
-    PLAIT_EXPRESS_LOOKS = 12,
+    PLAIT_EXPRESS_LOOKS = 16,
 };
 
 /* The route to the one process that was last waited for, or NULL. Only there is the line used: a
@@ -102,7 +102,7 @@ PLAIT_ALWAYS_INLINE bool plait_express_watch(struct plait_reader *reader, unsign
             break;
         if (look == looks)
             return false;
-        plait_cpu_relax();
+        plait_cpu_relax_briefly();
     }
     return true;
 }
