@@ -15,7 +15,8 @@ typedef char half_line __attribute__((vector_size(PLAIT_CACHE_LINE / 2), aligned
  * core's share of the caches. */
 enum { FEWEST_BYTES = 512, MOST_BYTES = 12 << 20 };
 
-enum { STRING_BYTES = 1024, PAGE_BYTES = 4096 };
+/* A shorter "rep movsb" does not repay its start. */
+enum { STRING_BYTES = 1536, PAGE_BYTES = 4096 };
 
 static inline void copy_line(char *to, const char *from)
 {
