@@ -7,8 +7,9 @@
 /* Within a host, a message that would make only a few full pieces goes in shorter ones. */
 enum { FEW_PIECES_BYTES = 6 * PLAIT_PACKET_PAYLOAD, SHORT_PIECE = 20 * 1024 };
 
-/* Packing overlaps with sending. A piece and its headers fit one of the kernel's segments. */
-enum { PACKED_NETWORK_PIECE = 63 * 1024 };
+/* Packing overlaps with sending. This much and its headers fit one of the kernel's segments, of
+ * which TCP sends a few in one call far sooner than singly. */
+enum { PACKED_SEGMENT = 63 * 1024, PACKED_TCP_SEGMENTS = 3 };
 
 /* A network reads the payload of an offer straight into place, but not that of a whole message. */
 enum { PLACED_BYTES = 24 * 1024 };
@@ -54,7 +55,8 @@ static size_t piece_size(const struct plait_peer *peer, const struct plait_span 
                          size_t remaining)
 {
     if (is_over_network(peer)) /* there each costs a system call */
-        return span->layout ? even_share(remaining, PACKED_NETWORK_PIECE)
+        return span->layout ? even_share(remaining, (is_over_tcp(peer) ? PACKED_TCP_SEGMENTS : 1) *
+                                                        PACKED_SEGMENT)
                             : plait_min(remaining, peer->payload_limit);
     if (!span->layout && span->size > SHORT_PIECE && plait_shuttles_are_used())
         return shuttled_piece_size(span->size, remaining);
@@ -323,7 +325,8 @@ bool plait_on_fetch(const struct plait_delivery *packet)
 bool plait_on_received(const struct plait_delivery *packet)
 {
     finish_send(plait_transfer_named(packet->header), false);
-    return true;
+    /* After the last, the program may be about to post the receive for what follows. */
+    return plait_peek(plait_peers.offers) > 0;
 }
 
 bool plait_on_credit(const struct plait_delivery *packet)

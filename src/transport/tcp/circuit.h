@@ -75,7 +75,7 @@ struct plait_circuit {
     uint64_t received, receipted;
     size_t kept; /* about how much memory a receipt would free in the other process */
     bool receipt_is_due, expects_bulk, expects_packed;
-    bool is_taking_lent; /* a handler has a payload that its sender must keep until the reply */
+    bool is_taking_bulk; /* a handler has a long payload, whose sender awaits the reply */
 
     /* The outgoing stream. It is written in turns: a control record, whole records, or both. */
     struct plait_log log;

@@ -207,10 +207,10 @@ static bool take(struct plait_link *link, const struct plait_record *record,
     circuit->received += plait_record_length(record);
     circuit->kept += record->is_lasting ? PLAIT_SMALL_BLOCK : plait_record_length(record);
     circuit->receipt_is_due |= circuit->kept >= RECEIPT_BYTES;
-    circuit->is_taking_lent = record->is_lasting;
+    circuit->is_taking_bulk = record->is_lasting || record->is_packed;
     bool wants_more =
         plait_network_deliver(handlers, record->handler, record->header_size, &packet);
-    circuit->is_taking_lent = false;
+    circuit->is_taking_bulk = false;
     return wants_more;
 }
 

@@ -1,4 +1,4 @@
-/* Lets the reply that ends a lent message ride on the program's next send.
+/* Lets the reply that ends a long message ride on the program's next send.
  *
  * A program that passes long messages back and forth sends as soon as it has received, and would
  * first wait for that reply's system call. Its sender is waiting for the reply, though, so it is
@@ -10,7 +10,7 @@
  * be. */
 bool plait_reply_is_expected(const struct plait_circuit *circuit, const struct plait_packet *packet)
 {
-    return circuit->is_taking_lent && packet->size == 0 && circuit->main &&
+    return circuit->is_taking_bulk && packet->size == 0 && circuit->main &&
            !circuit->main->is_watched && !plait_concurrent;
 }
 
