@@ -42,8 +42,9 @@ static enum plait_way other_than(enum plait_way way)
 static void put_off_trial(struct plait_pace *pace, size_t least_rounds)
 {
     float loss = pace->cost[other_than(pace->best)] / pace->cost[pace->best] - 1;
-    size_t rounds = loss > 0 ? (size_t)(loss < 3 ? 100 * loss : MOST_ROUNDS) : 0;
-    rounds = plait_max(plait_max(rounds, least_rounds), FEWEST_ROUNDS);
+    size_t rounds = plait_max(least_rounds, FEWEST_ROUNDS);
+    if (100 * loss > (float)rounds)
+        rounds = 100 * loss < MOST_ROUNDS ? (size_t)(100 * loss) : MOST_ROUNDS;
     pace->rounds_to_trial = pace->rounds_between_trials = plait_min(rounds, MOST_ROUNDS);
 }
 

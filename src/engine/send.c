@@ -54,9 +54,9 @@ static size_t shuttled_piece_size(size_t size, size_t remaining)
 static size_t piece_size(const struct plait_peer *peer, const struct plait_span *span,
                          size_t remaining)
 {
+    size_t segments = is_over_tcp(peer) ? PACKED_TCP_SEGMENTS : 1;
     if (is_over_network(peer)) /* there each costs a system call */
-        return span->layout ? even_share(remaining, (is_over_tcp(peer) ? PACKED_TCP_SEGMENTS : 1) *
-                                                        PACKED_SEGMENT)
+        return span->layout ? even_share(remaining, segments * PACKED_SEGMENT)
                             : plait_min(remaining, peer->payload_limit);
     if (!span->layout && span->size > SHORT_PIECE && plait_shuttles_are_used())
         return shuttled_piece_size(span->size, remaining);
@@ -113,17 +113,18 @@ bool plait_transfer_try_send_whole(int process, struct plait_envelope envelope, 
 }
 
 /* If an offer waited behind a whole turn, an exchange would go one way and then the other. */
-static bool is_asked_something(const struct plait_peer *peer)
+static bool has_offer_waiting(const struct plait_peer *peer)
 {
     const struct plait_ring_slot *next =
         plait_concurrent ? NULL : plait_transport_peek(peer->process, 1);
     return next && next->handler == PLAIT_PACKET_OFFER;
 }
 
+/* What is sent unasked goes in one turn: its receiver could not fetch the rest of it. */
 static bool ends_turn(const struct plait_outflow *out, unsigned pieces)
 {
-    return pieces == plait_pieces_sent_per_turn() ||
-           (pieces > 0 && out->wants_receipt && is_asked_something(out->peer));
+    return out->wants_receipt && pieces > 0 &&
+           (pieces == plait_pieces_sent_per_turn() || has_offer_waiting(out->peer));
 }
 
 static bool emit_pieces(struct plait_parcel *parcel)
@@ -156,9 +157,9 @@ static bool emit_pieces(struct plait_parcel *parcel)
 /* Asking first costs a round trip, which a message is spared if all of it can leave at once. */
 static size_t eager_limit(const struct plait_peer *peer)
 {
-    size_t room = plait_peers.crowded ? 0 : plait_transport_warm_room(peer->process);
     size_t one_turn = (size_t)plait_pieces_sent_per_turn() * PLAIT_PACKET_PAYLOAD;
-    return plait_max(plait_eager_limit(peer->payload_limit), plait_min(room, one_turn));
+    return plait_max(plait_eager_limit(peer->payload_limit),
+                     plait_min(plait_transport_warm_room(peer->process), one_turn));
 }
 
 static struct plait_offer offer_for(const struct plait_transfer *transfer)

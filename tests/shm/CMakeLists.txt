@@ -1,5 +1,5 @@
 # What only ranks with cores of their own do. Unbound, they count as such beside other tests' jobs.
-foreach(name shuttles straight)
+foreach(name flush shuttles straight)
     add_executable(shm_${name} ${name}.c)
     target_include_directories(shm_${name} PRIVATE ../mpi)
     target_link_libraries(shm_${name} mpi_standard)

@@ -54,6 +54,14 @@ static void test_the_quicker_way_is_found_soon_and_seldom_left(void **state)
     assert_in_range(receive(MANY, QUICK, SLOW), 1, MANY / 100);
 }
 
+static void test_a_far_slower_way_is_left_alone_after_one_trial(void **state)
+{
+    (void)state;
+    start();
+    receive(36, QUICK, 3ULL * QUICK);
+    assert_int_equal(receive(500, QUICK, 3ULL * QUICK), 0);
+}
+
 static void test_a_straight_way_that_turns_slow_is_left_within_three_rounds(void **state)
 {
     (void)state;
@@ -97,6 +105,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_the_quicker_way_is_found_soon_and_seldom_left),
+        cmocka_unit_test(test_a_far_slower_way_is_left_alone_after_one_trial),
         cmocka_unit_test(test_a_straight_way_that_turns_slow_is_left_within_three_rounds),
         cmocka_unit_test(test_one_slow_message_changes_nothing),
         cmocka_unit_test(test_a_way_that_turns_quick_is_found_by_a_trial),

@@ -48,10 +48,27 @@ static void test_each_is_at_one_end_and_rows_stay_in_bounds(void **state)
     }
 }
 
+/* Else both could wait for them for ever. */
+static void test_they_are_never_away_from_both_ends(void **state)
+{
+    (void)state;
+    plait_ring_capacity = 1 << 20;
+    struct plait_shuttles few = {.came = 0}, rest = {.came = UINT64_MAX};
+    for (unsigned moved = 0; moved < PLAIT_SHUTTLES; moved++) {
+        assert_int_equal(plait_shuttles_room(&few), moved * PLAIT_SHUTTLE_BYTES);
+        assert_int_equal(plait_shuttles_are_away(&few), moved < PLAIT_SHUTTLES / 2);
+        assert_false(plait_shuttles_are_away(&few) && plait_shuttles_are_away(&rest));
+        uint64_t bit = plait_shuttle_bits(moved * 37 % PLAIT_SHUTTLES, 1);
+        plait_shuttles_flip(&rest.went, bit);
+        plait_shuttles_flip(&few.came, bit);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_each_is_at_one_end_and_rows_stay_in_bounds),
+        cmocka_unit_test(test_they_are_never_away_from_both_ends),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
