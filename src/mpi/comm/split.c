@@ -81,7 +81,7 @@ static int count_ballots(void *argument)
 
 static int split_in_round(struct split split, struct plait_comm **newcomm)
 {
-    struct ballot ballots[PLAIT_RADIX];
+    struct ballot ballots[PLAIT_RADIX] = {0};
     int processes[PLAIT_RADIX];
     split.local = ballots;
     split.processes = processes;
