@@ -66,7 +66,17 @@ struct cells {
     int width, count;
     int own;
     struct plait_team own_cell;
+    int stages, stage; /* each stage deals with one part of every slice */
 };
+
+static struct plait_vector staged_slice(const struct plait_reduction *reduction,
+                                        const struct cells *cells,
+                                        const struct plait_vector *vector, int owner)
+{
+    struct plait_vector slice = plait_slice_of(reduction, vector, owner, cells->width);
+    return cells->stages == 1 ? slice
+                              : plait_slice_of(reduction, &slice, cells->stage, cells->stages);
+}
 
 static int cell_of(const struct cells *cells, int member)
 {
@@ -75,7 +85,7 @@ static int cell_of(const struct cells *cells, int member)
 
 static struct cells cells_of(const struct plait_team *team)
 {
-    struct cells cells = {.width = team->size};
+    struct cells cells = {.width = team->size, .stages = 1};
     if (team->size >= 2 * PLAIT_RADIX) {
         cells.width = PLAIT_RADIX;
         for (int width = PLAIT_RADIX - 1; width > PLAIT_RADIX / 2; width--)
@@ -102,7 +112,7 @@ static void move_slices(const struct plait_reduction *reduction, const struct ce
         if (owner >= cells->width)
             continue;
         int rank = plait_team_rank(cell, owner);
-        struct plait_vector slice = plait_slice_of(reduction, vector, owner, cells->width);
+        struct plait_vector slice = staged_slice(reduction, cells, vector, owner);
         if (direction == TO_OWNERS)
             plait_plan_send(reduction->plan, rank,
                             plait_elements(reduction, slice.in, slice.count));
@@ -148,19 +158,28 @@ static void reduce_own_slice(const struct plait_reduction *reduction, const stru
     }
 }
 
+static void reduce_stage(const struct plait_reduction *reduction, const struct plait_team *team,
+                         const struct cells *cells, const struct plait_vector *vector, int root)
+{
+    move_slices(reduction, cells, vector, TO_OWNERS);
+    if (cells->own_cell.me < cells->width)
+        reduce_own_slice(reduction, team, cells,
+                         staged_slice(reduction, cells, vector, cells->own_cell.me), root);
+    else
+        plait_plan_wait(reduction->plan);
+    if (root == PLAIT_EVERY_RANK || root == team->me)
+        move_slices(reduction, cells, vector, FROM_OWNERS);
+    plait_plan_wait(reduction->plan);
+}
+
 static void reduce_in_slices(const struct plait_reduction *reduction, const struct plait_team *team,
                              const struct plait_vector *vector, int root)
 {
     struct cells cells = cells_of(team);
-    move_slices(reduction, &cells, vector, TO_OWNERS);
-    if (cells.own_cell.me < cells.width)
-        reduce_own_slice(reduction, team, &cells,
-                         plait_slice_of(reduction, vector, cells.own_cell.me, cells.width), root);
-    else
-        plait_plan_wait(reduction->plan);
-    if (root == PLAIT_EVERY_RANK || root == team->me)
-        move_slices(reduction, &cells, vector, FROM_OWNERS);
-    plait_plan_wait(reduction->plan);
+    if (team->size == 2 && team->on_one_host)
+        cells.stages += (int)(plait_bytes_in(reduction, vector->count) / PLAIT_PAIR_STAGE_BYTES);
+    for (; cells.stage < cells.stages; cells.stage++)
+        reduce_stage(reduction, team, &cells, vector, root);
 }
 
 /* Where ranks share cores, work that is spread over them is done no sooner, and takes more
