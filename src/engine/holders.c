@@ -10,7 +10,7 @@ enum {
     SHORT_STEP = 64,
     LONG_STEP = 16 * 1024,
     SHORT_STEPS = LONG_STEP / SHORT_STEP,
-    LONG_STEPS = 33,
+    LONG_STEPS = 65,
     MOST_KEPT_BYTES = 2 * 1024 * 1024,
 };
 

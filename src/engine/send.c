@@ -154,12 +154,22 @@ static bool emit_pieces(struct plait_parcel *parcel)
     return true;
 }
 
-/* Asking first costs a round trip, which a message is spared if all of it can leave at once. */
-static size_t eager_limit(const struct plait_peer *peer)
+static bool may_be_exchanging(const struct plait_outflow *out)
 {
-    size_t one_turn = (size_t)plait_pieces_sent_per_turn() * PLAIT_PACKET_PAYLOAD;
-    return plait_max(plait_eager_limit(peer->payload_limit),
-                     plait_min(plait_transport_warm_room(peer->process), one_turn));
+    if (plait_concurrent || plait_peers.exchanging > 0)
+        return true;
+    const struct plait_context *context = plait_context_look_up(out->envelope.context);
+    return !context || !plait_list_is_empty(&context->posted);
+}
+
+/* Asking first costs a round trip, which a message is spared if all of it can leave at once. */
+static bool may_go_unasked(const struct plait_outflow *out, size_t size)
+{
+    if (size <= plait_eager_limit(out->peer->payload_limit))
+        return true;
+    /* In an exchange the other process needs its half of the room. */
+    return size <= plait_transport_warm_room(out->peer->process) &&
+           (size <= plait_ring_capacity / 2 || !may_be_exchanging(out));
 }
 
 static struct plait_offer offer_for(const struct plait_transfer *transfer)
@@ -168,10 +178,9 @@ static struct plait_offer offer_for(const struct plait_transfer *transfer)
     const struct plait_span *span = &transfer->span;
     /* A receiver would have to hold back the receipt for a synchronous message in pieces. And this
      * process itself copies straight from the span. */
-    bool eager =
-        out->synchronous || out->peer->process == plait_peers.self
-            ? goes_whole(out->peer, span)
-            : span->size <= eager_limit(out->peer) && plait_has_credit(out->peer, span->size);
+    bool eager = out->synchronous || out->peer->process == plait_peers.self
+                     ? goes_whole(out->peer, span)
+                     : may_go_unasked(out, span->size) && plait_has_credit(out->peer, span->size);
     struct plait_offer offer = {.envelope = out->envelope,
                                 .token = (uintptr_t)transfer,
                                 .size = span->size,
