@@ -56,9 +56,8 @@ static inline void plait_cpu_relax(void)
 #endif
 }
 
-/* The same for a wait of a few turns. The turn in which it ends is half lost, so this takes about
- * 45 cycles, where x86's pause takes 65 to 140. Quicker looks would keep the line from its writer.
- */
+/* The same for a wait of a few turns, the last of which is half lost. It takes about 45 cycles,
+ * where x86's pause takes 65 to 140. Quicker looks would keep a line from its writer. */
 static inline void plait_cpu_relax_briefly(void)
 {
 #if defined(__x86_64__)

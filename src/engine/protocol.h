@@ -34,7 +34,7 @@ enum plait_packet_kind {
 enum {
     /* A payload this small counts as part of its envelope, and needs no credit. */
     PLAIT_FREE_BYTES = PLAIT_PACKET_INLINE - sizeof(struct plait_envelope),
-    /* The largest message that is sure to be buffered. No other MPI promises more by default. */
+    /* Up to this size, only credit limits what is sent unasked. No other MPI buffers more. */
     PLAIT_EAGER_BYTES = 96 * 1024,
     /* What each process may send to each other one unasked, until it is received. */
     PLAIT_CREDIT_BYTES = 1024 * 1024,

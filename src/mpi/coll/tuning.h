@@ -43,8 +43,7 @@ enum {
     PLAIT_STREAMED_BYTES = 16 << 10,
     /* Within a host, still longer ones are reduced in shared memory. No less than the previous. */
     PLAIT_UNRELAYED_BYTES = 32 << 10,
-    /* Two ranks of a host reduce less than this at a time, and so send results from their caches.
-     */
+    /* Two ranks of a host reduce less than this at a time, so that results stay in cache. */
     PLAIT_PAIR_STAGE_BYTES = 896 << 10,
     /* Where ranks outnumber cores, one rank reduces an MPI_Allreduce between these sizes. */
     PLAIT_CROWDED_EXCHANGE_BYTES = 1 << 10,

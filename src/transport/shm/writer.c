@@ -76,11 +76,12 @@ static bool may_look_again(const struct plait_route *route)
     return plait_nanoseconds() - route->refused_at >= plait_ring_capacity / BYTES_PER_NANOSECOND;
 }
 
-static PLAIT_NOINLINE bool find_room(struct plait_route *route, struct plait_ring_position end)
+static PLAIT_NOINLINE bool find_room(struct plait_route *route, struct plait_ring_position end,
+                                     size_t size)
 {
-    if (!lacks_bytes(route, end)) /* and so has no use for the distance */
+    if (size == 0) /* such a packet has no use for the distance */
         route->read = atomic_load_explicit(&route->ring->read, memory_order_acquire);
-    else if (may_look_again(route))
+    else if (!lacks_bytes(route, end) || may_look_again(route))
         look_at_reader(route);
     else
         return false;
@@ -116,7 +117,7 @@ PLAIT_ALWAYS_INLINE bool reserve_privately(struct plait_route *route, size_t siz
     if (plait_unlikely(place->rewinds))
         plait_ring_rewind(&end);
     place->offset = plait_ring_advance(&end, size);
-    if (plait_unlikely(!plait_ring_fits(end, route->read)) && !find_room(route, end))
+    if (plait_unlikely(!plait_ring_fits(end, route->read)) && !find_room(route, end, size))
         return false;
     route->written = end;
     route->slots_limit = route->read.slots + PLAIT_RING_SLOTS;
@@ -132,7 +133,7 @@ static bool reserve_in_inbox(struct plait_route *route, size_t size, struct plac
         struct plait_ring_position start = atomic_load(&inbox->reserved), end = start;
         *place = (struct place){.slots = start.slots};
         place->offset = plait_ring_advance(&end, size);
-        if (!plait_ring_fits(end, read) && !find_room(route, end))
+        if (!plait_ring_fits(end, read) && !find_room(route, end, size))
             return false;
         if (atomic_compare_exchange_weak(&inbox->reserved, &start, end))
             return true;
