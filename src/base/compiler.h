@@ -56,14 +56,16 @@ static inline void plait_cpu_relax(void)
 #endif
 }
 
-/* The same for a wait of a few turns, the last of which is half lost. It takes about 45 cycles,
- * where x86's pause takes 65 to 140. Quicker looks would keep a line from its writer. */
-static inline void plait_cpu_relax_briefly(void)
+/* The same for about 12 cycles a tick, where x86's pause takes 65 to 140. No later load starts
+ * before the end. */
+static inline void plait_cpu_relax_for(unsigned ticks)
 {
 #if defined(__x86_64__)
-    unsigned long delay = 1;
-    __asm__ volatile(".rept 12; imul %0, %0; .endr; lfence" : "+r"(delay));
+    for (unsigned long delay = 1; ticks > 0; ticks--)
+        __asm__ volatile(".rept 4; imul %0, %0; .endr" : "+r"(delay));
+    __builtin_ia32_lfence();
 #else
+    (void)ticks;
     plait_cpu_relax();
 #endif
 }

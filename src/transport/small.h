@@ -1,7 +1,7 @@
 /* small.h - shortcuts for small packets within a host, whose whole cost is a few instructions. */
 #pragma once
 
-#include "transport/shm/route.h"
+#include "transport/shm/rhythm.h"
 
 /* As plait_transport_send(), which the caller tries next if this gives false. */
 PLAIT_ALWAYS_INLINE bool plait_transport_send_small(int process, const struct plait_packet *packet)
@@ -44,14 +44,9 @@ PLAIT_ALWAYS_INLINE const struct plait_ring_slot *plait_transport_peek(int proce
     if (!reader)
         return NULL;
     plait_express_partner = route;
-    if (plait_route_expects_express(route))
-        return plait_express_watch(reader, looks) ? reader->next : NULL;
-    while (!plait_reader_look(reader)) {
-        if (--looks == 0)
-            return NULL;
-        plait_cpu_relax();
-    }
-    return reader->next;
+    bool came = plait_route_expects_express(route) ? plait_express_watch(reader, looks)
+                                                   : plait_rhythm_watch(route, looks);
+    return came ? reader->next : NULL;
 }
 
 /* Call before each poll of a wait, which is for this process unless that is -1. If its answer is

@@ -3,6 +3,7 @@
  * A slot's line travels twice for each packet: to its writer, and back to the reader that polls it.
  * A line that has just brought a question is here already, so the answer in it travels once. It
  * holds only copies of packets that go through the ring as well, so nobody has to look at it.
+ * Cores that share a cache do without: there the line is taken away before the answer is ready.
  *
  * Each of its two entries has a token, whose holder alone may write there. The token passes with
  * the packet that is written, whichever way that is taken. So nothing unread is overwritten, both
@@ -17,6 +18,9 @@ enum {
     PLAIT_EXPRESS_HEADER = (PLAIT_EXPRESS_WORDS - 1) * sizeof(uint64_t),
     /* For so many looks a reader leaves the ring's slot in the writer's cache. */
     PLAIT_EXPRESS_LOOKS = 16,
+    /* Between looks, the last of which is half lost. Quicker ones would keep the line from its
+     * writer. */
+    PLAIT_EXPRESS_TICKS = 3,
 };
 
 /* The route to the one process that was last waited for, or NULL. Only there is the line used: a
@@ -102,7 +106,7 @@ PLAIT_ALWAYS_INLINE bool plait_express_watch(struct plait_reader *reader, unsign
             break;
         if (look == looks)
             return false;
-        plait_cpu_relax_briefly();
+        plait_cpu_relax_for(PLAIT_EXPRESS_TICKS);
     }
     return true;
 }

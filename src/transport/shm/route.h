@@ -5,6 +5,10 @@
 
 enum { PLAIT_SLOTS_AHEAD = 16 };
 
+/* Whether two cores share a cache. It is unknown except on AMD's processors, where it is known to
+ * matter. */
+enum plait_distance { PLAIT_UNKNOWN_DISTANCE, PLAIT_CLOSE, PLAIT_DISTANT };
+
 /* All zeros until the first packet. */
 struct plait_route {
     struct plait_ring *ring;
@@ -18,10 +22,11 @@ struct plait_route {
     uint32_t round_bytes;               /* of the data area, after which it may rewind */
     uint32_t line_end; /* `written.slots` after the latest packet that went by express.h */
     uint32_t inbox_packets;
-    uint8_t distant_votes;
-    bool is_distant; /* and on one of AMD's processors, where that is known to matter */
+    uint32_t watched_after; /* `written.slots` at the latest watch of rhythm.h */
+    uint16_t rest;          /* see there */
+    uint8_t distance, distant_votes;
     bool is_private;
-    char gap[65]; /* so that threads with different routes share no line */
+    char gap[63]; /* so that threads with different routes share no line */
 };
 
 /* By process. */
@@ -97,7 +102,8 @@ PLAIT_ALWAYS_INLINE bool plait_route_send_small(int process, const struct plait_
     uint8_t token = 0;
     if (plait_express_fits(packet)) {
         uint64_t word = plait_word_of(bytes, packet->size);
-        if (route == plait_express_partner && !plait_concurrent && route->way_back->tokens) {
+        if (route->distance != PLAIT_CLOSE && route == plait_express_partner && !plait_concurrent &&
+            route->way_back->tokens) {
             route->line_end = slots + 1;
             token = plait_express_write(route->way_back, slots, packet, word);
         }

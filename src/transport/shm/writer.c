@@ -60,7 +60,8 @@ static void look_at_reader(struct plait_route *route)
         route->distant_votes += route->distant_votes < MOST_VOTES;
     else
         route->distant_votes -= route->distant_votes > 0;
-    route->is_distant = route->distant_votes > MOST_VOTES / 2 && plait_cpu_is_amd();
+    if (plait_cpu_is_amd())
+        route->distance = route->distant_votes > MOST_VOTES / 2 ? PLAIT_DISTANT : PLAIT_CLOSE;
 }
 
 static bool lacks_bytes(const struct plait_route *route, struct plait_ring_position end)
@@ -79,12 +80,9 @@ static bool may_look_again(const struct plait_route *route)
 static PLAIT_NOINLINE bool find_room(struct plait_route *route, struct plait_ring_position end,
                                      size_t size)
 {
-    if (size == 0) /* such a packet has no use for the distance */
-        route->read = atomic_load_explicit(&route->ring->read, memory_order_acquire);
-    else if (!lacks_bytes(route, end) || may_look_again(route))
-        look_at_reader(route);
-    else
+    if (size > 0 && lacks_bytes(route, end) && !may_look_again(route))
         return false;
+    look_at_reader(route);
     if (plait_ring_fits(end, route->read))
         return true;
     if (lacks_bytes(route, end))
@@ -160,7 +158,7 @@ static void pack_for_reader(const struct plait_route *route, const struct plait_
                             char *payload)
 {
     const struct plait_span *span = packet->span;
-    if (packet->size >= PLAIT_LONG_PAYLOAD && route->is_distant &&
+    if (packet->size >= PLAIT_LONG_PAYLOAD && route->distance == PLAIT_DISTANT &&
         (span->layout || !plait_copy_overwrites(payload, span->base + packet->position)))
         plait_span_pack_past_cache(span, packet->position, payload, packet->size);
     else
