@@ -1,6 +1,3 @@
-#include <stdlib.h>
-
-#include "base/memory.h"
 #include "engine/match.h"
 #include "engine/peer.h"
 
@@ -10,6 +7,7 @@ enum { COUNTER_BITS = 45 };
 
 struct plait_context *plait_recent_context;
 
+static struct plait_pool pool = PLAIT_POOL_OF(struct plait_context, "contexts of communicators");
 static struct plait_table contexts;
 static uint64_t next_id = PLAIT_RESERVED_CONTEXTS;
 static void (*visit_message)(struct plait_unexpected *message);
@@ -33,8 +31,9 @@ struct plait_context *plait_context_find(uint64_t id)
     struct plait_context *context = plait_context_look_up(id);
     if (context)
         return context;
-    context = plait_alloc(sizeof *context);
-    *context = (struct plait_context){.posted = PLAIT_LIST_EMPTY(context->posted),
+    context = plait_pool_take(&pool);
+    *context = (struct plait_context){.object = context->object,
+                                      .posted = PLAIT_LIST_EMPTY(context->posted),
                                       .unexpected = PLAIT_LIST_EMPTY(context->unexpected)};
     plait_table_insert(&contexts, &context->entry, id);
     return context;
@@ -55,7 +54,7 @@ static void destroy(struct plait_table_entry *entry)
     plait_table_clear(&context->offers, NULL);
     if (plait_recent_context == context)
         plait_recent_context = NULL;
-    free(context);
+    plait_pool_give_back(&pool, context);
 }
 
 void plait_context_close(struct plait_context *context)
@@ -84,4 +83,5 @@ void plait_contexts_stop(void (*dispose)(struct plait_unexpected *message))
 {
     plait_contexts_visit(dispose);
     plait_table_clear(&contexts, destroy);
+    plait_pool_clear(&pool);
 }

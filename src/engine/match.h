@@ -5,6 +5,7 @@
 #pragma once
 
 #include "base/concurrent.h"
+#include "base/pool.h"
 #include "base/table.h"
 #include "engine/context.h"
 #include "engine/envelope.h"
@@ -29,6 +30,7 @@ struct plait_unexpected {
 };
 
 struct plait_context {
+    struct plait_object object;
     struct plait_list posted, unexpected;
     struct plait_lock lock;
     struct plait_table_entry entry; /* its key is the context's id */

@@ -55,36 +55,56 @@ static PLAIT_COLD void follow_move(const struct plait_delivery *packet)
     plait_route_find_express(packet->process);
 }
 
-PLAIT_ALWAYS_INLINE void drain(struct plait_reader *reader, plait_packet_handler *const *handlers)
+/* False if later packets had better wait. */
+PLAIT_ALWAYS_INLINE bool hand_over(struct plait_reader *reader,
+                                   plait_packet_handler *const *handlers,
+                                   struct plait_delivery *packet)
 {
-    struct plait_ring *ring = reader->ring;
-    struct plait_delivery packet;
-    bool came_by_line = reader->next == reader->copy;
+    unsigned handler = reader->next->handler;
+    *packet = plait_reader_take(reader);
+    bool more_wanted = true;
+    if (plait_unlikely(handler == PLAIT_MOVE_TO_RING))
+        follow_move(packet);
+    else
+        more_wanted = handlers[handler](packet);
+    plait_reader_release(reader);
+    return more_wanted;
+}
+
+/* Take the packets that follow a first, of which one is there. Gives their number. */
+static PLAIT_NOINLINE unsigned follow_run(struct plait_reader *reader,
+                                          plait_packet_handler *const *handlers,
+                                          struct plait_delivery *packet)
+{
     unsigned count = 1;
-    for (;; count++) {
-        unsigned handler = reader->next->handler;
-        bool more_wanted = true;
-        packet = plait_reader_take(reader);
-        uint32_t sent = count == 1 ? plait_routes[packet.process].written.slots : 0;
-        if (plait_unlikely(handler == PLAIT_MOVE_TO_RING))
-            follow_move(&packet);
-        else
-            more_wanted = handlers[handler](&packet);
-        plait_reader_release(reader);
-        if (!more_wanted || came_by_line || count == PLAIT_RING_SLOTS)
-            break;
-        /* After a packet that has been answered, the next are seldom there yet. */
-        bool starts_run = count == 1 && sent == plait_routes[packet.process].written.slots;
-        for (unsigned ahead = 1; starts_run && ahead < SLOTS_AHEAD; ahead++)
-            __builtin_prefetch(plait_ring_slot_at(ring, reader->position.slots + ahead));
-        if (count >= SLOTS_AHEAD && fetches_ahead) /* the writer is well ahead, or done */
+    for (; hand_over(reader, handlers, packet) && count < PLAIT_RING_SLOTS - 1; count++) {
+        if (plait_unlikely(fetches_ahead) &&
+            count + 1 >= SLOTS_AHEAD) /* the writer is well ahead, or done */
             __builtin_prefetch(
-                plait_ring_slot_at(ring, reader->position.slots + SLOTS_AHEAD_IN_RUN));
+                plait_ring_slot_at(reader->ring, reader->position.slots + SLOTS_AHEAD_IN_RUN));
         if (!plait_reader_has_packet(reader))
             break;
     }
-    bool was_burst = count <= LONGEST_BURST && packet.size <= PLAIT_PACKET_INLINE;
-    reader->followers = (uint8_t)(was_burst ? count - 1 : 0);
+    return count;
+}
+
+PLAIT_ALWAYS_INLINE void drain(struct plait_reader *reader, plait_packet_handler *const *handlers)
+{
+    struct plait_delivery packet;
+    bool came_by_line = reader->next == reader->copy;
+    int writer = plait_segment.ranks[reader->next->source];
+    uint32_t sent = plait_routes[writer].written.slots;
+    unsigned followers = 0;
+    if (hand_over(reader, handlers, &packet) && !came_by_line) {
+        /* After a packet that has been answered, the next are seldom there yet. */
+        for (unsigned ahead = 1; sent == plait_routes[writer].written.slots && ahead < SLOTS_AHEAD;
+             ahead++)
+            __builtin_prefetch(plait_ring_slot_at(reader->ring, reader->position.slots + ahead));
+        if (plait_reader_has_packet(reader))
+            followers = follow_run(reader, handlers, &packet);
+    }
+    bool was_burst = followers < LONGEST_BURST && packet.size <= PLAIT_PACKET_INLINE;
+    reader->followers = (uint8_t)(was_burst ? followers : 0);
     plait_reader_tell_of_room(reader, packet.process);
 }
 

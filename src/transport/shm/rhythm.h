@@ -11,8 +11,8 @@
 /* In the ticks of plait_cpu_relax_for(). */
 enum {
     PLAIT_TICKS_PER_LOOK = 8,
-    /* The longest wait that is in step: about six trips of a line. */
-    PLAIT_CLOSE_STEP_TICKS = 48,
+    /* The longest wait that is in step: six to eight trips of a line. */
+    PLAIT_CLOSE_STEP_TICKS = 64,
     PLAIT_DISTANT_STEP_TICKS = 240,
 };
 

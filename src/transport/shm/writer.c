@@ -12,6 +12,8 @@ enum {
     /* A line comes from a cache that two cores share in 20 to 60 ns, and otherwise in over 90. */
     DISTANT_NANOSECONDS = 75,
     MOST_VOTES = 3,
+    /* A writer that resumed with fewer would soon look again, and hold the reader up each time. */
+    RESUMING_SLOTS = PLAIT_RING_SLOTS / 4,
     PAYLOADS_AHEAD = 2,
     SMALLEST_PIECE = 10 * 1024, /* of a long message, which needs all the room there is */
     FIRST_ROUND_BYTES = 16 * 1024,
@@ -77,13 +79,24 @@ static bool may_look_again(const struct plait_route *route)
     return plait_nanoseconds() - route->refused_at >= plait_ring_capacity / BYTES_PER_NANOSECOND;
 }
 
+/* For one more packet, which ends at `end`. */
+PLAIT_ALWAYS_INLINE bool has_room(const struct plait_route *route, struct plait_ring_position end)
+{
+    return route->is_private
+               ? route->written.slots != route->slots_limit && !lacks_bytes(route, end)
+               : plait_ring_fits(end, route->read);
+}
+
 static PLAIT_NOINLINE bool find_room(struct plait_route *route, struct plait_ring_position end,
                                      size_t size)
 {
     if (size > 0 && lacks_bytes(route, end) && !may_look_again(route))
         return false;
     look_at_reader(route);
-    if (plait_ring_fits(end, route->read))
+    uint32_t limit = route->read.slots + PLAIT_RING_SLOTS;
+    if (route->is_private && limit - route->written.slots >= RESUMING_SLOTS)
+        route->slots_limit = limit;
+    if (has_room(route, end))
         return true;
     if (lacks_bytes(route, end))
         route->refused_at = plait_nanoseconds();
@@ -115,10 +128,9 @@ PLAIT_ALWAYS_INLINE bool reserve_privately(struct plait_route *route, size_t siz
     if (plait_unlikely(place->rewinds))
         plait_ring_rewind(&end);
     place->offset = plait_ring_advance(&end, size);
-    if (plait_unlikely(!plait_ring_fits(end, route->read)) && !find_room(route, end, size))
+    if (plait_unlikely(!has_room(route, end)) && !find_room(route, end, size))
         return false;
     route->written = end;
-    route->slots_limit = route->read.slots + PLAIT_RING_SLOTS;
     return true;
 }
 
