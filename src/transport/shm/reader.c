@@ -103,8 +103,10 @@ PLAIT_ALWAYS_INLINE void drain(struct plait_reader *reader, plait_packet_handler
         if (plait_reader_has_packet(reader))
             followers = follow_run(reader, handlers, &packet);
     }
-    bool was_burst = followers < LONGEST_BURST && packet.size <= PLAIT_PACKET_INLINE;
-    reader->followers = (uint8_t)(was_burst ? followers : 0);
+    /* Watching slots whose payloads go into the data area would only slow their writer. */
+    bool is_watchable =
+        packet.size <= PLAIT_PACKET_INLINE || (!reader->watched && plait_shuttles_are_used());
+    reader->followers = (uint8_t)(followers < LONGEST_BURST && is_watchable ? followers : 0);
     plait_reader_tell_of_room(reader, packet.process);
 }
 

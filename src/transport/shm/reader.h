@@ -87,6 +87,8 @@ PLAIT_ALWAYS_INLINE struct plait_delivery plait_reader_take(struct plait_reader 
         if (plait_unlikely(slot->payload_at == PLAIT_AT_START_OF_DATA_AREA))
             plait_ring_rewind(&reader->position);
         size_t offset = plait_ring_advance(&reader->position, packet.size);
+        if (plait_unlikely(slot->payload_at == PLAIT_BEFORE_GAP))
+            reader->position.bytes += PLAIT_PAYLOAD_GAP;
         plait_reader_prefetch(reader, offset, plait_min(packet.size, PAYLOAD_AHEAD));
         packet.payload = reader->ring->data + offset;
         reader->watched = packet.size <= PLAIT_SHORT_PAYLOAD ? slot->size : 0;

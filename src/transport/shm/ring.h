@@ -37,9 +37,9 @@ struct plait_ring_slot {
 /* Plus the number of one of shuttle.h. */
 enum { PLAIT_IN_SHUTTLE = PLAIT_CACHE_LINE };
 
-/* After the previous payload; or at the start, since the writer has skipped the rest of the area.
- */
-enum { PLAIT_IN_DATA_AREA = UINT8_MAX - 1, PLAIT_AT_START_OF_DATA_AREA };
+/* After the previous payload; there too, and with a gap to follow although it is short; or at the
+ * start, since the writer has skipped the rest of the area. */
+enum { PLAIT_IN_DATA_AREA = UINT8_MAX - 2, PLAIT_BEFORE_GAP, PLAIT_AT_START_OF_DATA_AREA };
 
 _Static_assert(sizeof(struct plait_ring_slot) == PLAIT_CACHE_LINE, "a slot is one cache line");
 

@@ -123,6 +123,17 @@ static inline void plait_route_prepare(const struct plait_route *route, uint32_t
         plait_prefetch_for_writing(payload + at);
 }
 
+/* A reader polls a short payload in the data area together with its slot, and so may take its lines
+ * from the writer. That pays for a few lines, and for more only between close cores in rhythm. */
+static inline bool plait_route_wants_shuttle(const struct plait_route *route, size_t size)
+{
+    enum { FEW_LINES = 3 * PLAIT_CACHE_LINE };
+    if (size <= FEW_LINES || !route->shuttles || !plait_shuttles_are_used())
+        return false;
+    return size > PLAIT_SHORT_PAYLOAD || route->distance == PLAIT_DISTANT ||
+           route->watched_after != route->written.slots;
+}
+
 /* False unless the payload is one short run for the data area, and a private ring is known to have
  * room for it without rewinding. */
 PLAIT_ALWAYS_INLINE bool plait_route_send_short(int process, const struct plait_packet *packet)
@@ -130,6 +141,8 @@ PLAIT_ALWAYS_INLINE bool plait_route_send_short(int process, const struct plait_
     struct plait_route *route = &plait_routes[process];
     struct plait_ring_position start = route->written, end = start;
     if (packet->size > PLAIT_SHORT_PAYLOAD ||
+        (plait_route_wants_shuttle(route, packet->size) &&
+         (route->distance == PLAIT_DISTANT || plait_shuttles_here(route->shuttles))) ||
         packet->header_size + packet->size <= PLAIT_PACKET_INLINE || packet->span->layout ||
         start.slots == route->slots_limit || plait_ring_offset(start.bytes) >= route->round_bytes)
         return false;

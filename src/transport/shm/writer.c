@@ -24,7 +24,7 @@ enum {
 struct place {
     uint32_t slots;
     size_t offset;
-    bool rewinds;
+    uint8_t payload_at; /* if it is in the data area */
 };
 
 struct plait_route *plait_routes;
@@ -118,16 +118,29 @@ static PLAIT_NOINLINE bool should_rewind(struct plait_route *route)
     return keeps_up;
 }
 
+/* Of a short payload for the data area: shuttles run out when they all go one way. */
+static bool is_in_distant_stream(const struct plait_route *route, size_t size)
+{
+    return size <= PLAIT_SHORT_PAYLOAD && route->distance == PLAIT_DISTANT &&
+           plait_route_wants_shuttle(route, size);
+}
+
 PLAIT_ALWAYS_INLINE bool reserve_privately(struct plait_route *route, size_t size,
                                            struct place *place)
 {
     struct plait_ring_position end = route->written;
-    *place = (struct place){.slots = end.slots};
-    place->rewinds = size > 0 && size < SMALLEST_PIECE &&
-                     plait_ring_offset(end.bytes) >= route->round_bytes && should_rewind(route);
-    if (plait_unlikely(place->rewinds))
+    *place = (struct place){.slots = end.slots, .payload_at = PLAIT_IN_DATA_AREA};
+    bool rewinds = size > 0 && size < SMALLEST_PIECE &&
+                   plait_ring_offset(end.bytes) >= route->round_bytes && should_rewind(route);
+    if (plait_unlikely(rewinds)) {
         plait_ring_rewind(&end);
+        place->payload_at = PLAIT_AT_START_OF_DATA_AREA;
+    }
     place->offset = plait_ring_advance(&end, size);
+    if (!rewinds && is_in_distant_stream(route, size)) {
+        end.bytes += PLAIT_PAYLOAD_GAP;
+        place->payload_at = PLAIT_BEFORE_GAP;
+    }
     if (plait_unlikely(!has_room(route, end)) && !find_room(route, end, size))
         return false;
     route->written = end;
@@ -141,7 +154,7 @@ static bool reserve_in_inbox(struct plait_route *route, size_t size, struct plac
         /* Others may have taken the counters all the way round since this writer's last look. */
         struct plait_ring_position read = atomic_load(&inbox->read);
         struct plait_ring_position start = atomic_load(&inbox->reserved), end = start;
-        *place = (struct place){.slots = start.slots};
+        *place = (struct place){.slots = start.slots, .payload_at = PLAIT_IN_DATA_AREA};
         place->offset = plait_ring_advance(&end, size);
         if (!plait_ring_fits(end, read) && !find_room(route, end, size))
             return false;
@@ -187,9 +200,8 @@ PLAIT_ALWAYS_INLINE void fill(struct plait_route *route, struct place place,
         pack_for_reader(route, packet, payload);
     else if (packet->size > 0)
         plait_span_pack(packet->span, packet->position, payload, packet->size);
-    size_t in_data_area = place.rewinds ? PLAIT_AT_START_OF_DATA_AREA : PLAIT_IN_DATA_AREA;
-    plait_route_publish(route, place.slots, packet, is_inline ? packet->header_size : in_data_area,
-                        0);
+    plait_route_publish(route, place.slots, packet,
+                        is_inline ? packet->header_size : place.payload_at, 0);
     if (!is_inline && route->is_private && packet->size < PLAIT_LONG_PAYLOAD)
         prepare_for_more(route, packet->size);
 }
@@ -269,7 +281,7 @@ static bool send_in_shuttle(struct plait_route *route, unsigned number,
 bool plait_shm_send(int process, const struct plait_packet *packet)
 {
     struct plait_route *route = &plait_routes[process];
-    if (packet->size > PLAIT_SHORT_PAYLOAD && route->shuttles && plait_shuttles_are_used()) {
+    if (plait_route_wants_shuttle(route, packet->size)) {
         unsigned number = plait_shuttle_find(route->shuttles, packet->size);
         if (number < PLAIT_SHUTTLES)
             return send_in_shuttle(route, number, packet);
