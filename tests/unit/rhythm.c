@@ -9,27 +9,34 @@
 #include "../random.h"
 #include "transport/shm/rhythm.h"
 
-enum { WAITS = 5000 };
+enum {
+    WAITS = 10000,
+    CLOSE_STEP = PLAIT_TRIPS_IN_STEP * PLAIT_CLOSE_TRIP_TICKS,
+    DISTANT_STEP = PLAIT_TRIPS_IN_STEP * PLAIT_DISTANT_TRIP_TICKS,
+};
+
+static const struct plait_rest none;
 
 struct outcome {
-    unsigned rest;
+    struct plait_rest rest;
     int hits;
     int ticks_lost; /* resting after the answer had come */
 };
 
 /* Each answer comes from `least` to `most` ticks after its wait begins. */
-static struct outcome wait_often(unsigned rest, enum plait_distance distance, int least, int most)
+static struct outcome wait_often(struct plait_rest rest, enum plait_distance distance, int least,
+                                 int most)
 {
     struct random random = random_start((uint64_t)most);
     struct outcome outcome = {.rest = rest};
     for (int wait = 0; wait < WAITS; wait++) {
-        int ticks = (int)outcome.rest / PLAIT_REST_PER_TICK;
+        int ticks = (int)plait_rest_ticks(outcome.rest);
         int comes = random_between(&random, least, most), early = comes - ticks;
         unsigned misses = early > 0 ? (unsigned)(early - 1) / PLAIT_TICKS_PER_LOOK + 1 : 0;
         outcome.hits += misses == 0;
         outcome.ticks_lost += misses == 0 ? ticks - (comes > 0 ? comes : 0) : 0;
-        outcome.rest = plait_rest_after(outcome.rest, misses, distance);
-        assert_in_range(outcome.rest, 0, PLAIT_DISTANT_STEP_TICKS * PLAIT_REST_PER_TICK);
+        plait_rest_adapt(&outcome.rest, misses, distance);
+        assert_in_range(plait_rest_ticks(outcome.rest), 0, DISTANT_STEP);
     }
     return outcome;
 }
@@ -37,11 +44,11 @@ static struct outcome wait_often(unsigned rest, enum plait_distance distance, in
 static void test_regular_answers_are_mostly_found_by_the_first_look(void **state)
 {
     (void)state;
-    for (int ticks = 4; ticks <= PLAIT_DISTANT_STEP_TICKS * 3 / 4; ticks++) {
-        bool is_close = ticks <= PLAIT_CLOSE_STEP_TICKS * 3 / 4;
+    for (int ticks = 4; ticks <= DISTANT_STEP * 3 / 4; ticks++) {
+        bool is_close = ticks <= CLOSE_STEP * 3 / 4;
         struct outcome outcome =
-            wait_often(0, is_close ? PLAIT_CLOSE : PLAIT_DISTANT, ticks - 2, ticks + 2);
-        assert_in_range(outcome.hits, WAITS * 3 / 4, WAITS);
+            wait_often(none, is_close ? PLAIT_CLOSE : PLAIT_DISTANT, ticks - 2, ticks + 2);
+        assert_in_range(outcome.hits, WAITS * 7 / 10, WAITS);
         assert_in_range(outcome.ticks_lost, 0, 3 * WAITS);
     }
 }
@@ -51,25 +58,41 @@ static void test_irregular_answers_lose_under_a_tick_each(void **state)
 {
     (void)state;
     for (int spread = 1000; spread <= 100000; spread *= 10) {
-        assert_in_range(wait_often(0, PLAIT_CLOSE, -spread, spread).ticks_lost, 0, WAITS);
-        assert_in_range(wait_often(0, PLAIT_DISTANT, -spread, spread).ticks_lost, 0, WAITS);
+        assert_in_range(wait_often(none, PLAIT_CLOSE, -spread, spread).ticks_lost, 0, WAITS);
+        assert_in_range(wait_often(none, PLAIT_DISTANT, -spread, spread).ticks_lost, 0, WAITS);
     }
 }
 
 static void test_the_rest_ends_when_answers_are_there_already_or_slow(void **state)
 {
     (void)state;
-    unsigned rest = wait_often(0, PLAIT_DISTANT, 150, 150).rest;
-    assert_in_range(rest / PLAIT_REST_PER_TICK, 149, 151);
-    assert_int_equal(wait_often(rest, PLAIT_DISTANT, 0, 0).rest, 0);
-    assert_int_equal(wait_often(rest, PLAIT_DISTANT, 900, 900).rest / PLAIT_REST_PER_TICK, 0);
-    assert_int_equal(wait_often(rest, PLAIT_CLOSE, 200, 200).rest / PLAIT_REST_PER_TICK, 0);
+    struct plait_rest rest = wait_often(none, PLAIT_DISTANT, 150, 150).rest;
+    assert_in_range(rest.length / PLAIT_REST_PER_TICK, 149, 151);
+    assert_int_equal(wait_often(rest, PLAIT_DISTANT, 0, 0).rest.length, 0);
+    assert_in_range(wait_often(rest, PLAIT_DISTANT, 900, 900).rest.length, 0, PLAIT_REST_PER_TICK);
+    assert_in_range(wait_often(rest, PLAIT_CLOSE, 200, 200).rest.length, 0, PLAIT_REST_PER_TICK);
+}
+
+/* Without trials, each quick wait would come to take as long as the slow one. */
+static void test_a_slow_answer_holds_up_quick_ones_by_little_more_than_a_trip(void **state)
+{
+    (void)state;
+    enum { SLOW = DISTANT_STEP * 3 / 4 };
+    for (int period = 2; period <= 6; period++) {
+        struct plait_rest rest = none;
+        for (int wait = 0; wait < WAITS; wait++) {
+            unsigned ticks = plait_rest_ticks(rest);
+            assert_in_range(ticks, 0, PLAIT_DISTANT_TRIP_TICKS * 5 / 4);
+            plait_rest_adapt(&rest, wait % period ? 0 : (SLOW - ticks) / PLAIT_TICKS_PER_LOOK,
+                             PLAIT_DISTANT);
+        }
+    }
 }
 
 static void test_there_is_no_rest_at_an_unknown_distance(void **state)
 {
     (void)state;
-    assert_int_equal(wait_often(0, PLAIT_UNKNOWN_DISTANCE, 10, 10).rest, 0);
+    assert_int_equal(wait_often(none, PLAIT_UNKNOWN_DISTANCE, 10, 10).rest.length, 0);
 }
 
 int main(void)
@@ -78,6 +101,7 @@ int main(void)
         cmocka_unit_test(test_regular_answers_are_mostly_found_by_the_first_look),
         cmocka_unit_test(test_irregular_answers_lose_under_a_tick_each),
         cmocka_unit_test(test_the_rest_ends_when_answers_are_there_already_or_slow),
+        cmocka_unit_test(test_a_slow_answer_holds_up_quick_ones_by_little_more_than_a_trip),
         cmocka_unit_test(test_there_is_no_rest_at_an_unknown_distance),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -9,6 +9,12 @@ enum { PLAIT_SLOTS_AHEAD = 16 };
  * matter. */
 enum plait_distance { PLAIT_UNKNOWN_DISTANCE, PLAIT_CLOSE, PLAIT_DISTANT };
 
+/* See rhythm.h. */
+struct plait_rest {
+    uint16_t length;
+    uint16_t until_trial; /* waits */
+};
+
 /* All zeros until the first packet. */
 struct plait_route {
     struct plait_ring *ring;
@@ -23,10 +29,10 @@ struct plait_route {
     uint32_t line_end; /* `written.slots` after the latest packet that went by express.h */
     uint32_t inbox_packets;
     uint32_t watched_after; /* `written.slots` at the latest watch of rhythm.h */
-    uint16_t rest;          /* see there */
+    struct plait_rest rest;
     uint8_t distance, distant_votes;
     bool is_private;
-    char gap[63]; /* so that threads with different routes share no line */
+    char gap[61]; /* so that threads with different routes share no line */
 };
 
 /* By process. */
@@ -127,7 +133,7 @@ static inline void plait_route_prepare(const struct plait_route *route, uint32_t
  * from the writer. That pays for a few lines, and for more only between close cores in rhythm. */
 static inline bool plait_route_wants_shuttle(const struct plait_route *route, size_t size)
 {
-    enum { FEW_LINES = 3 * PLAIT_CACHE_LINE };
+    enum { FEW_LINES = 4 * PLAIT_CACHE_LINE };
     if (size <= FEW_LINES || !route->shuttles || !plait_shuttles_are_used())
         return false;
     return size > PLAIT_SHORT_PAYLOAD || route->distance == PLAIT_DISTANT ||
