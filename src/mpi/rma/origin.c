@@ -377,34 +377,6 @@ PLAIT_ALWAYS_INLINE bool request_briefly(struct plait_tie *tie, const struct pla
     return true;
 }
 
-PLAIT_ALWAYS_INLINE bool request_plainly(struct plait_tie *tie, struct plait_access access,
-                                         int64_t offset, size_t size)
-{
-    return size > 0 &&
-           request_briefly(tie, &access, &(struct plait_place){offset, size, NULL}, NULL);
-}
-
-bool plait_origin_put_briefly(struct plait_tie *tie, int64_t offset, size_t size,
-                              const void *operand)
-{
-    struct plait_access put = {PLAIT_RMA_PUT, .operand = plait_span_of_bytes(operand, size)};
-    return request_plainly(tie, put, offset, size);
-}
-
-bool plait_origin_get_briefly(struct plait_tie *tie, int64_t offset, size_t size, void *result)
-{
-    struct plait_access get = {PLAIT_RMA_GET, .result = plait_span_of_bytes(result, size)};
-    return request_plainly(tie, get, offset, size);
-}
-
-bool plait_origin_fetch_briefly(struct plait_tie *tie, int64_t offset, size_t size,
-                                struct plait_update update, const void *operand, void *result)
-{
-    struct plait_access fetch = {PLAIT_RMA_UPDATE, update, plait_span_of_bytes(operand, size),
-                                 plait_span_of_bytes(result, size)};
-    return request_plainly(tie, fetch, offset, size);
-}
-
 /* Where the transport can, a get needs no help from the target. */
 static bool read_directly(const struct plait_tie *tie, const struct plait_access *access,
                           const struct plait_place *place)

@@ -28,14 +28,6 @@ static inline const struct plait_span *plait_access_buffer(const struct plait_ac
 void plait_origin_access(struct plait_tie *tie, const struct plait_access *access,
                          const struct plait_place *place, struct plait_request **request);
 
-/* The same for plain bytes, in a thread that is alone. False, with nothing done, unless they are
- * few and can leave at once. */
-bool plait_origin_put_briefly(struct plait_tie *tie, int64_t offset, size_t size,
-                              const void *operand);
-bool plait_origin_get_briefly(struct plait_tie *tie, int64_t offset, size_t size, void *result);
-bool plait_origin_fetch_briefly(struct plait_tie *tie, int64_t offset, size_t size,
-                                struct plait_update update, const void *operand, void *result);
-
 /* Waits for the answer. */
 bool plait_origin_try_lock(struct plait_tie *tie, enum plait_claim claim);
 /* Takes effect after all earlier requests. Flush to wait for that. */
