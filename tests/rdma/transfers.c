@@ -47,7 +47,7 @@ static void pass_on(unsigned char *bytes, unsigned stamp)
 /* A device that kept its old registration would use the pages that were there before. */
 static void new_pages_at_an_old_address_are_the_ones_sent(void)
 {
-    unsigned char *bytes = map_at(NULL, SIZE), *elsewhere = map_at(NULL, SIZE);
+    unsigned char *bytes = map_at(NULL, SIZE);
     for (unsigned round = 0; round < 10; round++) {
         pass_on(bytes, round);
         pass_on(bytes, round + 100);
@@ -58,8 +58,8 @@ static void new_pages_at_an_old_address_are_the_ones_sent(void)
         else if (round % 4 == 2)
             CHECK(madvise(bytes, SIZE, MADV_DONTNEED) == 0);
         else
-            CHECK(mremap(map_at(elsewhere, SIZE), SIZE, SIZE, MREMAP_MAYMOVE | MREMAP_FIXED,
-                         bytes) == bytes);
+            CHECK(mremap(map_at(NULL, SIZE), SIZE, SIZE, MREMAP_MAYMOVE | MREMAP_FIXED, bytes) ==
+                  bytes);
     }
     munmap(bytes, SIZE);
     for (unsigned round = 0; round < 6; round++) {
