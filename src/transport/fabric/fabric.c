@@ -143,11 +143,11 @@ static void poll_rail(int number)
     }
 }
 
-static void poll_tcp(uint64_t now)
+static void poll_tcp(uint64_t now, bool has_time)
 {
     if (now - tcp_was_used <= TCP_QUIET_NANOSECONDS)
         polls_per_chores = 0;
-    else if (now - tcp_was_polled < TCP_LOOK_NANOSECONDS)
+    else if (now - tcp_was_polled < (has_time ? TCP_LOOK_NANOSECONDS : 2 * TCP_LOOK_NANOSECONDS))
         return;
     tcp_was_polled = now;
     if (plait_tcp_poll(plait_fabric.handlers)) {
@@ -185,7 +185,7 @@ bool plait_fabric_arm(void)
 }
 
 /* All that a poll does beside looking at the rails. */
-static PLAIT_NOINLINE void do_chores(void)
+static PLAIT_NOINLINE void do_chores(bool has_time)
 {
     uint64_t now = plait_nanoseconds();
     bool is_spinning = now - last_chores < (uint64_t)polls_since_chores * SPINNING_NANOSECONDS;
@@ -196,7 +196,7 @@ static PLAIT_NOINLINE void do_chores(void)
         plait_fabric.rails_were_used = now;
     rails_have_worked = false;
 
-    poll_tcp(now);
+    poll_tcp(now, has_time);
     serve_busy(now);
     plait_regions_sweep();
     if (plait_moves_serve() || !plait_list_is_empty(&plait_fabric.busy))
@@ -209,16 +209,19 @@ bool plait_fabric_poll(plait_packet_handler *const *handlers)
 {
     plait_fabric.handlers = handlers;
     plait_fabric.has_moved = false;
+    bool follows_send = plait_fabric.merging.last_send;
     plait_fabric_flush();
     for (int rail = 0; rail < plait_fabric_watch.rail_count; rail++)
         poll_rail(rail);
     bool is_standing_in =
         atomic_load_explicit(&plait_fabric_watch.is_standing_in, memory_order_relaxed);
-    /* The program may be waiting for what has just come, which puts the chores off a little. */
+    /* Chores delay nothing while an answer is still a round trip away. But the program may be
+     * waiting for what has just come, which puts them off a little. */
+    bool has_time = follows_send && !plait_fabric.has_moved;
     unsigned allowed = plait_fabric.has_moved ? 2 * polls_per_chores : polls_per_chores;
-    if (++polls_since_chores > allowed || is_standing_in ||
+    if (++polls_since_chores > allowed || has_time || is_standing_in ||
         atomic_load_explicit(&plait_fabric_watch.has_work, memory_order_relaxed))
-        do_chores();
+        do_chores(has_time);
     plait_merging_disregard(&plait_fabric.merging);
     if (plait_fabric.has_moved)
         plait_watcher_note_arrival();
