@@ -7,6 +7,9 @@
 /* Within a host, a message that would make only a few full pieces goes in shorter ones. */
 enum { FEW_PIECES_BYTES = 6 * PLAIT_PACKET_PAYLOAD, SHORT_PIECE = 20 * 1024 };
 
+/* A copy from main memory is up to a tenth quicker in longer ones. An exchange gains nothing. */
+enum { MANY_PIECES_BYTES = 6 * 1024 * 1024 };
+
 /* Packing overlaps with sending. This much and its headers fit one of the kernel's segments, of
  * which TCP sends a few in one call far sooner than singly. */
 enum { PACKED_SEGMENT = 63 * 1024, PACKED_TCP_SEGMENTS = 3 };
@@ -78,9 +81,13 @@ static bool goes_whole(const struct plait_peer *peer, const struct plait_span *s
 static size_t lent_piece_size(const struct plait_peer *peer, const struct plait_span *span,
                               size_t remaining)
 {
-    return is_over_tcp(peer) && !span->layout
-               ? plait_min(remaining, plait_transport_lending_limit(peer->process))
-               : piece_size(peer, span, remaining);
+    if (span->layout)
+        return piece_size(peer, span, remaining);
+    size_t longest = plait_transport_lending_limit(peer->process);
+    if (is_over_network(peer))
+        return plait_min(remaining, longest);
+    bool is_bulk = span->size >= MANY_PIECES_BYTES && plait_peek(plait_peers.exchanging) == 0;
+    return is_bulk && remaining >= longest ? longest : piece_size(peer, span, remaining);
 }
 
 static bool needs_offer(const struct plait_peer *peer, const struct plait_span *span)

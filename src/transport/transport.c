@@ -123,8 +123,9 @@ size_t plait_transport_payload_limit(int process)
 
 size_t plait_transport_lending_limit(int process)
 {
-    size_t limit = plait_transport_payload_limit(process);
-    return limit == PLAIT_TCP_PAYLOAD ? plait_tcp_lending_limit(process) : limit;
+    if (plait_segment_holds(process))
+        return plait_ring_longest_payload();
+    return plait_fabric_is_up() ? PLAIT_FABRIC_PAYLOAD : plait_tcp_lending_limit(process);
 }
 
 bool plait_network_send(int process, const struct plait_packet *packet)

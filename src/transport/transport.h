@@ -100,7 +100,8 @@ bool plait_transport_is_near(int process);
  * reach the process, though the first few packets go over TCP. Equal names are equal pointers. */
 const char *plait_transport_way(int process);
 size_t plait_transport_payload_limit(int process);
-/* The same for a lasting payload in one run of bytes. It is no less, and may change. */
+/* The same for a lasting payload in one run of bytes. It is no less, and may change. Within a host,
+ * a payload beyond the first limit is a multiple of the cache line. */
 size_t plait_transport_lending_limit(int process);
 
 /* What a proof of deadlock must know of the networks (watch/proof.h). */

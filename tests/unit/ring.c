@@ -1,4 +1,4 @@
-/* Two processes pass short packets by every way that a ring has. Which way a packet goes depends on
+/* Two processes pass packets by every way that a ring has. Which way a packet goes depends on
  * the processor and on where the cores are, so here both are made up, and keep changing. */
 #include <setjmp.h>
 #include <stdarg.h>
@@ -44,7 +44,7 @@ static bool check(const struct plait_delivery *packet)
 
 static bool try_send(size_t size)
 {
-    char payload[LARGEST];
+    static char payload[1024 * 1024];
     for (size_t at = 0; at < size; at++)
         payload[at] = byte_of(sent, at);
     struct header header = {sent, size};
@@ -74,6 +74,14 @@ static int run_length(struct random *plan)
     return random_between(plan, 0, random_between(plan, 0, 9) == 0 ? LONGEST_RUN : 2);
 }
 
+static size_t random_size(struct random *random, int largest)
+{
+    if (random_between(random, 0, 499) > 0)
+        return (size_t)random_between(random, 0, largest);
+    int most_lines = (int)(plait_transport_lending_limit(other) / PLAIT_CACHE_LINE);
+    return PLAIT_CACHE_LINE * (size_t)random_between(random, 1, most_lines);
+}
+
 static void converse(int rank)
 {
     struct random plan = random_start(0), own = random_start(1 + (uint64_t)rank);
@@ -85,8 +93,7 @@ static void converse(int rank)
         int distance = random_between(&own, PLAIT_UNKNOWN_DISTANCE, PLAIT_DISTANT);
         while (sent < goals[rank] || received < goals[other]) {
             plait_routes[other].distance = (uint8_t)distance;
-            bool has_sent =
-                sent < goals[rank] && try_send((size_t)random_between(&own, 0, largest));
+            bool has_sent = sent < goals[rank] && try_send(random_size(&own, largest));
             if (!has_sent && !try_receive(turn % 2))
                 sched_yield();
         }

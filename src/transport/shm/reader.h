@@ -86,6 +86,8 @@ PLAIT_ALWAYS_INLINE struct plait_delivery plait_reader_take(struct plait_reader 
     } else {
         if (plait_unlikely(slot->payload_at == PLAIT_AT_START_OF_DATA_AREA))
             plait_ring_rewind(&reader->position);
+        if (plait_unlikely(slot->payload_at == PLAIT_IN_WHOLE_LINES))
+            packet.size *= PLAIT_CACHE_LINE;
         size_t offset = plait_ring_advance(&reader->position, packet.size);
         if (plait_unlikely(slot->payload_at == PLAIT_BEFORE_GAP))
             reader->position.bytes += PLAIT_PAYLOAD_GAP;

@@ -37,9 +37,12 @@ struct plait_ring_slot {
 /* Plus the number of one of shuttle.h. */
 enum { PLAIT_IN_SHUTTLE = PLAIT_CACHE_LINE };
 
-/* After the previous payload; there too, and with a gap to follow although it is short; or at the
- * start, since the writer has skipped the rest of the area. */
-enum { PLAIT_IN_DATA_AREA = UINT8_MAX - 2, PLAIT_BEFORE_GAP, PLAIT_AT_START_OF_DATA_AREA };
+enum {
+    PLAIT_IN_DATA_AREA = UINT8_MAX - 3, /* after the previous payload */
+    PLAIT_BEFORE_GAP,                   /* there too, and a gap follows although it is short */
+    PLAIT_IN_WHOLE_LINES,               /* there too, and so long that `size` counts cache lines */
+    PLAIT_AT_START_OF_DATA_AREA,        /* the writer has skipped the rest of the area */
+};
 
 _Static_assert(sizeof(struct plait_ring_slot) == PLAIT_CACHE_LINE, "a slot is one cache line");
 
@@ -75,6 +78,11 @@ _Static_assert(sizeof(struct plait_ring) % PLAIT_PAGE == PLAIT_PAGE / 2, "see `d
 
 /* The size of every ring's data area: a power of two. */
 extern PLAIT_HIDDEN uint32_t plait_ring_capacity;
+
+static inline size_t plait_ring_longest_payload(void)
+{
+    return plait_ring_capacity / 8;
+}
 
 static inline size_t plait_ring_offset(size_t bytes)
 {

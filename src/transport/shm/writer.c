@@ -278,8 +278,31 @@ static bool send_in_shuttle(struct plait_route *route, unsigned number,
     return true;
 }
 
+PLAIT_ALWAYS_INLINE bool reserve(int process, size_t size, struct place *place)
+{
+    struct plait_route *route = &plait_routes[process];
+    return plait_likely(route->is_private) ? reserve_privately(route, size, place)
+                                           : reserve_without_ring(process, size, place);
+}
+
+/* Shuttles would only add to what a very long message sweeps through the caches. */
+static PLAIT_NOINLINE bool send_in_whole_lines(int process, const struct plait_packet *packet)
+{
+    struct place place;
+    if (!reserve(process, packet->size, &place))
+        return false;
+    const struct plait_route *route = &plait_routes[process];
+    pack_for_reader(route, packet, route->ring->data + place.offset);
+    struct plait_packet in_lines = *packet;
+    in_lines.size /= PLAIT_CACHE_LINE;
+    plait_route_publish(route, place.slots, &in_lines, PLAIT_IN_WHOLE_LINES, 0);
+    return true;
+}
+
 bool plait_shm_send(int process, const struct plait_packet *packet)
 {
+    if (plait_unlikely(packet->size > PLAIT_PACKET_PAYLOAD))
+        return send_in_whole_lines(process, packet);
     struct plait_route *route = &plait_routes[process];
     if (plait_route_wants_shuttle(route, packet->size)) {
         unsigned number = plait_shuttle_find(route->shuttles, packet->size);
@@ -289,9 +312,7 @@ bool plait_shm_send(int process, const struct plait_packet *packet)
             return false;
     }
     struct place place;
-    bool reserved = plait_likely(route->is_private)
-                        ? reserve_privately(route, data_size(packet), &place)
-                        : reserve_without_ring(process, data_size(packet), &place);
+    bool reserved = reserve(process, data_size(packet), &place);
     if (plait_likely(reserved))
         fill(route, place, packet);
     return reserved;
