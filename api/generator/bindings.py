@@ -118,7 +118,7 @@ def plain_body(function: Function) -> Iterator[str]:
     arguments = {p.name: convert(function, p) for p in function.parameters}
     call = number(function.name)
     yield f"if (!abi_enter_plainly({call}))"
-    yield f"    return detour_{function.name}({', '.join(arguments)});"
+    yield f"    return abi_keep_frame(detour_{function.name}({', '.join(arguments)}));"
     yield from variables(arguments)
     yield from work(function, arguments, is_plain=True)
     yield f"    return abi_leave_by_detour({call}, {raise_call(function)});"

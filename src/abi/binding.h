@@ -49,6 +49,14 @@ PLAIT_ALWAYS_INLINE int abi_leave_plainly(uint32_t call)
     return PLAIT_SUCCESS;
 }
 
+/* Gives `result`, of a call that must not become a jump: the report of a hang finds a call's name
+ * and its place in the program by the exported function on the stack. */
+PLAIT_ALWAYS_INLINE int abi_keep_frame(int result)
+{
+    __asm__ volatile("" : "+r"(result));
+    return result;
+}
+
 /* MPI_MAX_INFO_KEY is the one limit that leaves out the terminator. */
 enum { ABI_INFO_KEY_SIZE = MPI_MAX_INFO_KEY + 1 };
 

@@ -161,14 +161,14 @@ static void idle_pool(void)
 
 static void *receive_in_thread(void *unused)
 {
-    MPI_Probe(1 - rank, 2, WORLD, MPI_STATUS_IGNORE);
+    receive_from(1 - rank, 2);
     return unused;
 }
 
 static void all_threads(void)
 {
     in_thread(receive_in_thread);
-    receive_from(1 - rank, 1);
+    MPI_Probe(1 - rank, 1, WORLD, MPI_STATUS_IGNORE);
 }
 
 static void finished_peer(void)

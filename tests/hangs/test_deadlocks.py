@@ -60,7 +60,7 @@ EXPLANATIONS: dict[str, tuple[Word, ...]] = {
     "skipped_fence": (2, "in MPI_Win_fence~\n~on a window or file of 2 ranks for rank 1", CIRCLE),
     "held_lock": (2, "in MPI_Win_lock~\n~waiting for the lock at rank 0"),
     "idle_pool": (2, "in MPI_Recv", CIRCLE),
-    "all_threads": (2, "ranks 0-1 on ~: in MPI_Recv", "ranks 0-1 on ~: in MPI_Probe"),
+    "all_threads": (2, "ranks 0-1 on ~: in MPI_Recv~, at ", "ranks 0-1 on ~: in MPI_Probe"),
     "idle_handlers": (2, "ranks 0-1 on ~: in MPIX_Am_wait"),
     "finished_peer": (2, "cause: rank 0 waits for rank 1, which has finished with MPI"),
     "after_callback": (2, "rank 1 on ~: in MPI_Finalize", FINALIZED),
