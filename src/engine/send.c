@@ -90,6 +90,23 @@ static size_t lent_piece_size(const struct plait_peer *peer, const struct plait_
     return is_bulk && remaining >= longest ? longest : piece_size(peer, span, remaining);
 }
 
+static bool may_be_exchanging(const struct plait_outflow *out)
+{
+    if (plait_concurrent || plait_peers.exchanging > 0)
+        return true;
+    const struct plait_context *context = plait_context_look_up(out->envelope.context);
+    return !context || !plait_list_is_empty(&context->posted);
+}
+
+/* Short pieces let the receiver start sooner, but in an exchange it has its own to write. */
+static size_t unasked_piece_size(const struct plait_outflow *out, const struct plait_span *span,
+                                 size_t remaining)
+{
+    if (!is_over_network(out->peer) && !span->layout && may_be_exchanging(out))
+        return plait_min(remaining, PLAIT_PACKET_PAYLOAD);
+    return piece_size(out->peer, span, remaining);
+}
+
 static bool needs_offer(const struct plait_peer *peer, const struct plait_span *span)
 {
     return !goes_whole(peer, span) || (span->size >= PLACED_BYTES && is_over_tcp(peer));
@@ -148,7 +165,7 @@ static bool emit_pieces(struct plait_parcel *parcel)
             .span = &transfer->span,
             .position = out->sent,
             .size = out->wants_receipt ? lent_piece_size(out->peer, &transfer->span, remaining)
-                                       : piece_size(out->peer, &transfer->span, remaining),
+                                       : unasked_piece_size(out, &transfer->span, remaining),
             .lasting = out->wants_receipt,
             .in_exchange = plait_peek(plait_peers.exchanging) > 0,
             .can_wait = out->wants_receipt && !plait_list_is_empty(&out->peer->inflows)};
@@ -159,14 +176,6 @@ static bool emit_pieces(struct plait_parcel *parcel)
     if (!out->wants_receipt)
         plait_transfer_finish(transfer);
     return true;
-}
-
-static bool may_be_exchanging(const struct plait_outflow *out)
-{
-    if (plait_concurrent || plait_peers.exchanging > 0)
-        return true;
-    const struct plait_context *context = plait_context_look_up(out->envelope.context);
-    return !context || !plait_list_is_empty(&context->posted);
 }
 
 /* Asking first costs a round trip, which a message is spared if all of it can leave at once. */
@@ -242,7 +251,7 @@ static bool emit_first(struct plait_parcel *parcel)
     if (out->synchronous || needs_offer(out->peer, span)) {
         packet.handler = PLAIT_PACKET_OFFER;
         packet.header_size = sizeof offer;
-        packet.size = offer.eager ? piece_size(out->peer, span, span->size) : 0;
+        packet.size = offer.eager ? unasked_piece_size(out, span, span->size) : 0;
     }
     if (packet.lasting) {
         packet.size = lent_piece_size(out->peer, span, span->size);

@@ -13,13 +13,13 @@
 static uint64_t send_all(struct plait_shuttles *from, struct plait_shuttles *to, size_t size)
 {
     uint64_t used = 0;
-    for (unsigned number; (number = plait_shuttle_find(from, size)) < PLAIT_SHUTTLES;) {
-        uint64_t bits = plait_shuttle_bits(number, size);
-        assert_int_equal(used & bits, 0);
-        assert_true(plait_shuttle_bytes(from, number) + size <=
+    for (unsigned berth; (berth = plait_shuttle_find(from, size, 0)) != PLAIT_NO_BERTH;) {
+        uint64_t bits = plait_shuttle_bits(berth, size);
+        assert_int_equal(bits & ~plait_shuttles_here(from), 0);
+        assert_true(plait_shuttle_bytes(from, berth % PLAIT_SHUTTLES) + size <=
                     plait_shuttle_bytes(to, 0) + plait_ring_capacity);
         used |= bits;
-        plait_shuttles_flip(&from->went, bits);
+        plait_shuttles_dispatch(from, berth, size, 0);
         plait_shuttles_flip(&to->came, bits);
     }
     return used;
@@ -32,19 +32,51 @@ static void test_each_is_at_one_end_and_rows_stay_in_bounds(void **state)
          plait_ring_capacity *= 4) {
         struct plait_ring *ring = aligned_alloc(PLAIT_PAGE, 4 << 20);
         struct plait_shuttles ends[2] = {{.came = 0}};
-        assert_int_equal(plait_shuttle_find(&ends[0], 1), PLAIT_SHUTTLES);
+        assert_int_equal(plait_shuttle_find(&ends[0], 1, 0), PLAIT_NO_BERTH);
         plait_shuttles_start(&ends[0], ring, 0);
         plait_shuttles_start(&ends[1], ring, 1);
         size_t count = plait_shuttle_count();
         uint64_t all = UINT64_MAX >> (PLAIT_SHUTTLES - count);
 
         assert_int_equal(send_all(&ends[0], &ends[1], PLAIT_SHUTTLE_BYTES), all >> count / 2);
-        assert_int_equal(send_all(&ends[1], &ends[0], PLAIT_PACKET_PAYLOAD), all);
+        /* These go in threes, with their clearance. */
+        assert_int_equal(send_all(&ends[1], &ends[0], PLAIT_PACKET_PAYLOAD), all >> 1);
+        assert_int_equal(send_all(&ends[1], &ends[0], PLAIT_SHUTTLE_BYTES), all - (all >> 1));
         /* With every other one gone, no two lie in a row. */
         plait_shuttles_flip(&ends[0].went, all / 3);
         assert_int_equal(send_all(&ends[0], &ends[1], PLAIT_SHUTTLE_BYTES + 1), 0);
         assert_int_equal(send_all(&ends[0], &ends[1], 1), all - all / 3);
         free(ring);
+    }
+}
+
+/* Returns the bits of the shuttles that went. */
+static uint64_t send_in_pieces(struct plait_shuttles *from, size_t size)
+{
+    uint64_t used = 0;
+    while (size > 0) {
+        size_t piece = plait_min(size, PLAIT_PACKET_PAYLOAD);
+        size -= piece;
+        unsigned berth = plait_shuttle_find(from, piece, size);
+        plait_shuttles_dispatch(from, berth, piece, size);
+        used |= plait_shuttle_bits(berth, piece);
+    }
+    return used;
+}
+
+static void test_growing_exchanges_keep_their_messages_whole_and_apart(void **state)
+{
+    (void)state;
+    struct plait_shuttles ends[2] = {{.came = UINT32_MAX}, {.came = ~(uint64_t)UINT32_MAX}};
+    for (size_t size = 1024; size <= 128 << 10; size *= 2) {
+        size_t count = (size + PLAIT_SHUTTLE_CLEARANCE - 1) / PLAIT_SHUTTLE_BYTES + 1;
+        for (int round = 0; round < 5; round++) {
+            uint64_t used[2] = {send_in_pieces(&ends[0], size), send_in_pieces(&ends[1], size)};
+            for (int end = 0; end < 2; end++) {
+                assert_int_equal(used[end] >> __builtin_ctzll(used[end]), (1U << count) - 1);
+                plait_shuttles_flip(&ends[1 - end].came, used[end]);
+            }
+        }
     }
 }
 
@@ -68,6 +100,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_each_is_at_one_end_and_rows_stay_in_bounds),
+        cmocka_unit_test(test_growing_exchanges_keep_their_messages_whole_and_apart),
         cmocka_unit_test(test_they_are_never_away_from_both_ends),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -53,7 +53,7 @@ static inline const char *plait_reader_hold_shuttles(struct plait_reader *reader
 {
     /* A longer one comes sooner if that is left to the processor, and is seldom the last. */
     enum { FETCHED_AT_ONCE = 8192 };
-    unsigned number = slot->payload_at - PLAIT_IN_SHUTTLE;
+    unsigned berth = slot->payload_at - PLAIT_IN_SHUTTLE, number = berth % PLAIT_SHUTTLES;
     size_t size = slot->size;
     const char *payload = plait_shuttle_bytes(reader->shuttles, number);
     if (size > FETCHED_AT_ONCE)
@@ -61,7 +61,7 @@ static inline const char *plait_reader_hold_shuttles(struct plait_reader *reader
     else
         for (size_t at = 0; at < size; at += PLAIT_CACHE_LINE)
             __builtin_prefetch(payload + at);
-    reader->held = plait_shuttle_bits(number, size);
+    reader->held = plait_shuttle_bits(berth, size);
     plait_poke(reader->shuttles->last_read[number], (uint16_t)size);
     return payload;
 }

@@ -34,7 +34,7 @@ struct plait_ring_slot {
     char body[PLAIT_PACKET_INLINE];
 };
 
-/* Plus the number of one of shuttle.h. */
+/* Plus a berth of shuttle.h. */
 enum { PLAIT_IN_SHUTTLE = PLAIT_CACHE_LINE };
 
 enum {

@@ -5,6 +5,10 @@
  * payload in a shuttle keeps that shuttle, and fills it at the speed of its own cache. Nobody asks
  * for one back: a writer that has none uses the data area.
  *
+ * In an exchange both cores copy at once, and each one's prefetcher runs on past the end of its
+ * message. So a message goes in a row of shuttles, and takes an empty one along if it ends close to
+ * the next. Otherwise the two would fight over lines, which costs up to a third of the time.
+ *
  * One thread may take shuttles while another receives them. */
 #pragma once
 
@@ -13,17 +17,22 @@
 #include "transport/shm/ring.h"
 
 enum {
-    PLAIT_SHUTTLES = 64,             /* the most that a pair has */
-    PLAIT_SHUTTLE_BYTES = 16 * 1024, /* a longer payload fills several in a row */
+    PLAIT_SHUTTLES = 64,                /* the most that a pair has */
+    PLAIT_SHUTTLE_BYTES = 16 * 1024,    /* a longer payload fills several in a row */
+    PLAIT_SHUTTLE_CLEARANCE = 8 * 1024, /* about as far as a prefetcher runs on */
 };
 
-_Static_assert(PLAIT_IN_SHUTTLE + PLAIT_SHUTTLES <= PLAIT_IN_DATA_AREA, "a slot can name each");
+/* A payload's berth is the number of its first shuttle, plus this if its clearance goes too. */
+enum { PLAIT_WITH_CLEARANCE = PLAIT_SHUTTLES, PLAIT_NO_BERTH = 2 * PLAIT_SHUTTLES };
+
+_Static_assert(PLAIT_IN_SHUTTLE + PLAIT_NO_BERTH <= PLAIT_IN_DATA_AREA, "a slot can name each");
 
 /* What one process knows of a pair's shuttles. With all zeros it has none. */
 struct plait_shuttles {
     char *_Atomic first;
     /* A bit for each, which flips when it comes or goes. It is here while its two bits differ. */
     _Atomic uint64_t came, went;
+    uint64_t onward; /* the bit of the one in which a message would go on in a row; or 0 */
     uint16_t last_read[PLAIT_SHUTTLES]; /* the size of the payload that began there */
 };
 
@@ -55,11 +64,12 @@ static inline char *plait_shuttle_bytes(const struct plait_shuttles *shuttles, u
            (size_t)number * PLAIT_SHUTTLE_BYTES;
 }
 
-/* The bits of those that a payload fills. */
-static inline uint64_t plait_shuttle_bits(unsigned number, size_t size)
+/* The bits of those that go with a payload. */
+static inline uint64_t plait_shuttle_bits(unsigned berth, size_t size)
 {
+    size += berth & PLAIT_WITH_CLEARANCE ? PLAIT_SHUTTLE_CLEARANCE : 0;
     size_t count = (size + PLAIT_SHUTTLE_BYTES - 1) / PLAIT_SHUTTLE_BYTES;
-    return (((uint64_t)1 << count) - 1) << number;
+    return (((uint64_t)1 << count) - 1) << berth % PLAIT_SHUTTLES;
 }
 
 static inline uint64_t plait_shuttles_here(const struct plait_shuttles *shuttles)
@@ -80,19 +90,43 @@ static inline bool plait_shuttles_are_away(const struct plait_shuttles *shuttles
     return plait_shuttles_room(shuttles) < plait_ring_capacity / 2;
 }
 
-/* The first that is here and has room for a payload, or PLAIT_SHUTTLES. So as few are in use as
- * will do, and a message's pieces lie in a row, along which the reader's prefetcher runs ahead. */
-static inline unsigned plait_shuttle_find(const struct plait_shuttles *shuttles, size_t size)
+/* Those of `here` that begin a row with room for so many bytes. */
+static inline uint64_t plait_shuttle_rows(uint64_t here, size_t size)
 {
-    uint64_t here = plait_shuttles_here(shuttles);
     for (size_t room = PLAIT_SHUTTLE_BYTES; room < size; room += PLAIT_SHUTTLE_BYTES)
         here &= here >> 1;
-    return here ? (unsigned)__builtin_ctzll(here) : PLAIT_SHUTTLES;
+    return here;
 }
 
-/* Call with `went` on sending a payload, and with `came` when one is no longer needed. */
+/* A berth for a payload that `following` more bytes of its message will follow, or PLAIT_NO_BERTH.
+ * It is the first that will do, so that few shuttles are in use. */
+static inline unsigned plait_shuttle_find(const struct plait_shuttles *shuttles, size_t size,
+                                          size_t following)
+{
+    enum { FORESEEN_BYTES = 6 * PLAIT_SHUTTLE_BYTES };
+    uint64_t here = plait_shuttles_here(shuttles);
+    uint64_t rows = plait_shuttle_rows(here, size + plait_min(following, FORESEEN_BYTES) +
+                                                 PLAIT_SHUTTLE_CLEARANCE);
+    if (rows & shuttles->onward)
+        rows = shuttles->onward;
+    if (plait_likely(rows))
+        return (unsigned)__builtin_ctzll(rows) + (following == 0 ? PLAIT_WITH_CLEARANCE : 0);
+    rows = plait_shuttle_rows(here, size);
+    return rows ? (unsigned)__builtin_ctzll(rows) : PLAIT_NO_BERTH;
+}
+
+/* Call with `came` when a payload is no longer needed. */
 static inline void plait_shuttles_flip(_Atomic uint64_t *record, uint64_t bits)
 {
     atomic_store_explicit(record, atomic_load_explicit(record, memory_order_relaxed) ^ bits,
                           memory_order_release);
+}
+
+/* Give up the shuttles of a berth that was found for such a payload. */
+static inline void plait_shuttles_dispatch(struct plait_shuttles *shuttles, unsigned berth,
+                                           size_t size, size_t following)
+{
+    uint64_t bits = plait_shuttle_bits(berth, size);
+    plait_shuttles_flip(&shuttles->went, bits);
+    shuttles->onward = following > 0 ? bits << 1 & ~bits : 0;
 }

@@ -262,19 +262,25 @@ static PLAIT_NOINLINE bool reserve_without_ring(int process, size_t size, struct
     return reserve_in_inbox(route, size, place);
 }
 
-static bool send_in_shuttle(struct plait_route *route, unsigned number,
+static size_t bytes_after(const struct plait_packet *packet)
+{
+    return packet->span->size - packet->position - packet->size;
+}
+
+static bool send_in_shuttle(struct plait_route *route, unsigned berth,
                             const struct plait_packet *packet)
 {
     struct place place;
     if (!reserve_privately(route, 0, &place))
         return false;
-    plait_shuttles_flip(&route->shuttles->went, plait_shuttle_bits(number, packet->size));
+    plait_shuttles_dispatch(route->shuttles, berth, packet->size, bytes_after(packet));
+    unsigned number = berth % PLAIT_SHUTTLES;
     char *payload = plait_shuttle_bytes(route->shuttles, number);
     if (packet->size > 2 * (size_t)plait_peek(route->shuttles->last_read[number]))
         pack_for_reader(route, packet, payload);
     else
         plait_span_pack(packet->span, packet->position, payload, packet->size);
-    plait_route_publish(route, place.slots, packet, PLAIT_IN_SHUTTLE + number, 0);
+    plait_route_publish(route, place.slots, packet, PLAIT_IN_SHUTTLE + berth, 0);
     return true;
 }
 
@@ -305,9 +311,9 @@ bool plait_shm_send(int process, const struct plait_packet *packet)
         return send_in_whole_lines(process, packet);
     struct plait_route *route = &plait_routes[process];
     if (plait_route_wants_shuttle(route, packet->size)) {
-        unsigned number = plait_shuttle_find(route->shuttles, packet->size);
-        if (number < PLAIT_SHUTTLES)
-            return send_in_shuttle(route, number, packet);
+        unsigned berth = plait_shuttle_find(route->shuttles, packet->size, bytes_after(packet));
+        if (berth != PLAIT_NO_BERTH)
+            return send_in_shuttle(route, berth, packet);
         if (packet->can_wait && plait_shuttles_are_away(route->shuttles))
             return false;
     }
