@@ -22,6 +22,7 @@ enum {
 struct plait_list plait_expectations = PLAIT_LIST_EMPTY(plait_expectations);
 
 static pthread_t thread;
+static uintptr_t running_as; /* its id, while it runs */
 static bool started;
 static _Atomic bool stopping;
 
@@ -96,6 +97,7 @@ static bool serve(void)
 static void *stand_by(void *unused)
 {
     plait_thread_be_prompt();
+    plait_poke(running_as, plait_thread_id());
     for (;;) {
         plait_transport_await_summons();
         if (stopping)
@@ -124,6 +126,11 @@ int plait_standby_start(void)
     return error;
 }
 
+bool plait_is_standby_thread(void)
+{
+    return plait_peek(running_as) == plait_thread_id();
+}
+
 void plait_standby_stop(void)
 {
     if (!started)
@@ -131,5 +138,6 @@ void plait_standby_stop(void)
     stopping = true;
     plait_transport_summon(plait_peers.self);
     pthread_join(thread, NULL);
+    plait_poke(running_as, 0);
     started = false;
 }

@@ -12,6 +12,9 @@
 int plait_standby_start(void);
 void plait_standby_stop(void);
 
+/* Whether the caller is that thread. */
+bool plait_is_standby_thread(void);
+
 /* A message this long is worth a summons: the thread receives it while the program computes. */
 enum { PLAIT_STANDBY_BYTES = 1024 * 1024 };
 

@@ -37,9 +37,13 @@ static void use_absent_target(const struct window *window)
     MPI_Request request;
     int count;
     MPI_Win_lock_all(0, win);
-    MPI_Rget(in, LONG_ARRAY, MPI_INT, 1, array, LONG_ARRAY, MPI_INT, win, &request);
-    MPI_Wait(&request, MPI_STATUS_IGNORE);
-    CHECK(memcmp(in, out, sizeof(int[LONG_ARRAY])) == 0);
+    for (int skipped = 0; skipped < 2; skipped++) { /* the first shows that the target is absent */
+        int length = LONG_ARRAY - skipped;
+        MPI_Aint start = array + skipped * (MPI_Aint)sizeof(int);
+        MPI_Rget(in, length, MPI_INT, 1, start, length, MPI_INT, win, &request);
+        MPI_Wait(&request, MPI_STATUS_IGNORE);
+        CHECK(memcmp(in, out + skipped, (size_t)length * sizeof(int)) == 0);
+    }
     MPI_Rget_accumulate(NULL, 0, MPI_DATATYPE_NULL, &count, 1, MPI_INT, 1, counter, 1, MPI_INT,
                         MPI_NO_OP, win, &request);
     for (int done = false; !done;)

@@ -13,8 +13,7 @@ enum {
     /* Bounds the memory that an origin's requests take, here and at the target. */
     MOST_UNFINISHED = 256,
     LARGEST_REQUEST = PLAIT_UPDATE_UNIT << 21,
-    /* From here on a copy by the kernel takes little longer than messages, and spares the target.
-     */
+    /* From here on a read that needs no help from the target is worth its fixed cost. */
     SMALLEST_READ = 16 * 1024,
     /* From here on a round trip takes less than the copy that a network keeps for sending again. */
     SMALLEST_LASTING = 128 * 1024,
@@ -175,6 +174,12 @@ void plait_on_brief_receipt(const struct plait_active_piece *piece)
 void plait_on_result(const struct plait_active_piece *piece)
 {
     take_result(piece, piece->position, ((const struct plait_rma_note *)piece->header)->value);
+}
+
+void plait_on_standby_result(const struct plait_active_piece *piece)
+{
+    plait_tie_from(piece)->absence.is_confirmed = true;
+    plait_on_result(piece);
 }
 
 void plait_on_brief_result(const struct plait_active_piece *piece)
@@ -377,14 +382,16 @@ PLAIT_ALWAYS_INLINE bool request_briefly(struct plait_tie *tie, const struct pla
     return true;
 }
 
-/* Where the transport can, a get needs no help from the target. */
-static bool read_directly(const struct plait_tie *tie, const struct plait_access *access,
+/* Where the transport can, a get needs no help from a target that is probably away.
+ */
+static bool read_directly(struct plait_tie *tie, const struct plait_access *access,
                           const struct plait_place *place)
 {
     const struct plait_win *win = tie->win;
     return access->kind == PLAIT_RMA_GET && place->size >= SMALLEST_READ && !place->layout &&
            !access->result.layout && win->flavor == PLAIT_FLAVOR_CREATE &&
            !win->targets[tie->rank].may_be_on_gpu && tie->sent == tie->acknowledged &&
+           (plait_peers.crowded || plait_seems_absent(&tie->absence)) &&
            plait_transport_read(tie->process, access->result.base,
                                 (uintptr_t)win->targets[tie->rank].base + place->offset,
                                 place->size);

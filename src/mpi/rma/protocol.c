@@ -34,6 +34,7 @@ void plait_rma_register_handlers(void)
         [PLAIT_RMA_COMPLETE] = plait_on_complete,
         [PLAIT_RMA_RECEIPT] = plait_on_receipt,
         [PLAIT_RMA_RESULT] = plait_on_result,
+        [PLAIT_RMA_STANDBY_RESULT] = plait_on_standby_result,
         [PLAIT_RMA_REFUSAL] = plait_on_refusal,
         [PLAIT_RMA_EXPOSE] = plait_on_expose,
         [PLAIT_RMA_BRIEF] = plait_on_brief,

@@ -8,6 +8,7 @@
 
 #include "engine/active.h"
 #include "engine/standby.h"
+#include "mpi/rma/absence.h"
 #include "mpi/rma/update.h"
 #include "transport/remote.h"
 
@@ -27,8 +28,9 @@ enum plait_rma_handler {
     PLAIT_RMA_COMPLETE,
     /* Answers. */
     PLAIT_RMA_RECEIPT,
-    PLAIT_RMA_RESULT,  /* empty if the request was refused */
-    PLAIT_RMA_REFUSAL, /* of memory that is not attached; `value` is its address */
+    PLAIT_RMA_RESULT,         /* empty if the request was refused */
+    PLAIT_RMA_STANDBY_RESULT, /* of a get that the target's standby thread has served */
+    PLAIT_RMA_REFUSAL,        /* of memory that is not attached; `value` is its address */
     /* These two have only the address for a header, and `value` for a remark. */
     PLAIT_RMA_BRIEF_RECEIPT,
     PLAIT_RMA_BRIEF_RESULT,
@@ -106,6 +108,7 @@ struct plait_tie {
     struct plait_list busy;         /* in the window's list, while a request or a move is open */
     struct plait_layout *described; /* referenced */
     struct plait_expectation expectation;
+    struct plait_absence absence;
     struct plait_exposure *exposure; /* NULL until it is asked for, and zeros unless it has come */
     struct plait_tally moves;        /* remote reads and writes */
     struct plait_list moving;        /* their loans, oldest first */
@@ -143,8 +146,8 @@ void plait_tie_note(const struct plait_tie *tie, enum plait_rma_handler handler,
 void plait_rma_register_handlers(void);
 
 /* In origin.c. */
-plait_active_handler plait_on_receipt, plait_on_result, plait_on_refusal, plait_on_brief_receipt,
-    plait_on_brief_result;
+plait_active_handler plait_on_receipt, plait_on_result, plait_on_standby_result, plait_on_refusal,
+    plait_on_brief_receipt, plait_on_brief_result;
 /* In target.c. */
 plait_active_handler plait_on_put, plait_on_get, plait_on_update, plait_on_lock, plait_on_unlock,
     plait_on_flush, plait_on_expose, plait_on_brief, plait_on_describe;

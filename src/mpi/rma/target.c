@@ -84,13 +84,14 @@ void plait_on_get(const struct plait_active_piece *piece)
     if (!memory.layout &&
         answer_briefly(tie, PLAIT_RMA_BRIEF_RESULT, memory.base + request->position, request->size))
         return;
-    struct plait_active_message result = {.handler = PLAIT_RMA_RESULT,
-                                          .header = &note,
-                                          .header_size = sizeof note,
-                                          .span = &memory,
-                                          .position = request->position,
-                                          .size = request->size,
-                                          .lasting = request->size > PLAIT_RMA_LARGEST_COPY};
+    struct plait_active_message result = {
+        .handler = plait_is_standby_thread() ? PLAIT_RMA_STANDBY_RESULT : PLAIT_RMA_RESULT,
+        .header = &note,
+        .header_size = sizeof note,
+        .span = &memory,
+        .position = request->position,
+        .size = request->size,
+        .lasting = request->size > PLAIT_RMA_LARGEST_COPY};
     if (result.size <= PLAIT_RMA_LARGEST_COPY)
         plait_active_send(tie->process, &result);
     else
