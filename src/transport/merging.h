@@ -19,8 +19,9 @@ struct plait_merging {
     uint64_t last_send; /* 0 if the run has none */
     bool could_merge;   /* two of its sends went to one process */
     int trust;
-    int untimed; /* sends that may yet skip the clock */
-    uint64_t wary_until;
+    int untimed;                          /* sends that may yet skip the clock */
+    unsigned timed_sends, culprits_sends; /* of this run, and of the latest that did harm */
+    uint64_t blameless_at;                /* when all harm will have been lived down */
 };
 
 /* For each destination. All zeros to begin with. */

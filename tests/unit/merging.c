@@ -47,8 +47,35 @@ static void test_a_habit_is_trusted_until_it_is_broken(void **state)
     for (int i = 0; i < 20; i++)
         run(&program, 2, 100, 100);
     assert_int_equal(run(&program, 2, 100, MILLISECOND), 2);
-    for (int i = 0; i < 1000; i++)
+    for (int i = 0; i < 8; i++)
         assert_int_equal(run(&program, 2, 100, 100), 0);
+    assert_int_equal(run(&program, 2, 100, 100), 2);
+}
+
+static void test_a_habit_that_is_often_broken_seldom_delays(void **state)
+{
+    (void)state;
+    struct program program = {0};
+    int delays = 0;
+    while (program.now < 10000ULL * MILLISECOND) {
+        for (int i = 0; i < 20; i++)
+            run(&program, 2, 100, 100);
+        delays += run(&program, 2, 100, MILLISECOND) > 0;
+    }
+    assert_in_range(delays, 50, 55);
+}
+
+static void test_a_new_phase_is_trusted_sooner_but_not_for_ever(void **state)
+{
+    (void)state;
+    struct program program = {0};
+    int delays = 0;
+    for (int phase = 0; phase < 10; phase++) {
+        for (int i = 0; i < 20; i++)
+            run(&program, 2, 100, 100);
+        delays += run(&program, 1, 100, MILLISECOND);
+    }
+    assert_int_equal(delays, 4);
 }
 
 static void test_sends_that_skip_the_clock_do_not_hide_a_habit(void **state)
@@ -67,6 +94,8 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_a_program_that_computes_after_sending_is_not_delayed),
         cmocka_unit_test(test_a_habit_is_trusted_until_it_is_broken),
+        cmocka_unit_test(test_a_habit_that_is_often_broken_seldom_delays),
+        cmocka_unit_test(test_a_new_phase_is_trusted_sooner_but_not_for_ever),
         cmocka_unit_test(test_sends_that_skip_the_clock_do_not_hide_a_habit),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
