@@ -73,8 +73,9 @@ struct plait_circuit {
     struct plait_link *inbound[PLAIT_MOST_LINKS];
     unsigned reading;
     uint64_t received, receipted;
-    size_t kept; /* about how much memory a receipt would free in the other process */
-    bool receipt_is_due, expects_bulk, expects_packed;
+    size_t kept;        /* about how much memory a receipt would free in the other process */
+    uint32_t last_size; /* of a payload */
+    bool receipt_is_due, expects_bulk, last_was_packed;
     bool is_taking_bulk; /* a handler has a long payload, whose sender awaits the reply */
 
     /* The outgoing stream. It is written in turns: a control record, whole records, or both. */

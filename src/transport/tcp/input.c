@@ -15,6 +15,7 @@ enum {
     BULK_READ_AHEAD = 2 * LONGEST_HEAD,
     INTAKE_BYTES = LONGEST_HEAD + PLAIT_TCP_LENT_PAYLOAD + READ_AHEAD,
     PLACED_BYTES = 16 * 1024, /* the least that is worth reading into its place */
+    LONE_BYTES = 48 * 1024,   /* and the least that is worth a call of its own for that */
     READS_PER_TURN = 4,
     /* A receipt goes on its own once it frees this much. */
     RECEIPT_BYTES = 512 * 1024,
@@ -112,14 +113,19 @@ static void try_placing(struct plait_link *link, const struct plait_record *reco
     intake->end = payload_at + record->size % 8;
 }
 
+static bool is_best_read_alone(size_t size, bool is_packed)
+{
+    return size >= LONE_BYTES && !is_packed;
+}
+
 /* One record is likely to be as the one before. */
 static size_t read_ahead(const struct plait_circuit *circuit, const struct plait_record *record)
 {
     if (record)
-        return record->size >= PLACED_BYTES && !record->is_packed ? BULK_READ_AHEAD : READ_AHEAD;
-    if (circuit->expects_packed)
-        return READ_AHEAD;
-    return circuit->expects_bulk ? BULK_READ_AHEAD : FIRST_READ_AHEAD;
+        return is_best_read_alone(record->size, record->is_packed) ? BULK_READ_AHEAD : READ_AHEAD;
+    if (is_best_read_alone(circuit->last_size, circuit->last_was_packed))
+        return BULK_READ_AHEAD;
+    return circuit->last_size > FIRST_READ_AHEAD / 2 ? READ_AHEAD : FIRST_READ_AHEAD;
 }
 
 /* Where the next bytes go. Returns how many vectors that takes. */
@@ -202,7 +208,8 @@ static bool take(struct plait_link *link, const struct plait_record *record,
         return true;
     }
     circuit->expects_bulk = record->size >= PLACED_BYTES;
-    circuit->expects_packed = record->is_packed;
+    circuit->last_size = record->size;
+    circuit->last_was_packed = record->is_packed;
     intake->is_placing = false;
     circuit->received += plait_record_length(record);
     circuit->kept += record->is_lasting ? PLAIT_SMALL_BLOCK : plait_record_length(record);
