@@ -9,7 +9,7 @@ PLAIT_ALWAYS_INLINE bool plait_transport_send_small(int process, const struct pl
     return plait_route_send_small(process, packet);
 }
 
-/* The same for a packet of a few cache lines. */
+/* The same for a packet of up to a few kilobytes. */
 PLAIT_ALWAYS_INLINE bool plait_transport_send_short(int process, const struct plait_packet *packet)
 {
     return plait_route_send_short(process, packet);

@@ -140,17 +140,46 @@ static inline bool plait_route_wants_shuttle(const struct plait_route *route, si
            route->watched_after != route->written.slots;
 }
 
-/* False unless the payload is one short run for the data area, and a private ring is known to have
- * room for it without rewinding. */
+/* Whether most of a payload would go into lines of that shuttle that this core has not just read.
+ */
+static inline bool plait_route_outgrows(const struct plait_route *route, unsigned number,
+                                        size_t size)
+{
+    return size > 2 * (size_t)plait_peek(route->shuttles->last_read[number]);
+}
+
+/* For the next function. One shuttle is here, and has room for the payload and its clearance. */
+PLAIT_ALWAYS_INLINE bool plait_route_send_in_one(struct plait_route *route,
+                                                 const struct plait_packet *packet, unsigned number)
+{
+    if (plait_route_outgrows(route, number, packet->size))
+        return false;
+    uint32_t slots = route->written.slots++;
+    plait_shuttles_flip(&route->shuttles->went, (uint64_t)1 << number);
+    plait_copy_vectors(plait_shuttle_bytes(route->shuttles, number),
+                       packet->span->base + packet->position, packet->size);
+    plait_route_publish(route, slots, packet, PLAIT_IN_SHUTTLE + number, 0);
+    return true;
+}
+
+/* False unless the payload is one short run for a shuttle or the data area, and a private ring is
+ * known to have room for it without rewinding. */
 PLAIT_ALWAYS_INLINE bool plait_route_send_short(int process, const struct plait_packet *packet)
 {
     struct plait_route *route = &plait_routes[process];
     struct plait_ring_position start = route->written, end = start;
-    if (packet->size > PLAIT_SHORT_PAYLOAD ||
-        (plait_route_wants_shuttle(route, packet->size) &&
-         (route->distance == PLAIT_DISTANT || plait_shuttles_here(route->shuttles))) ||
+    if (packet->size > PLAIT_SHUTTLE_BYTES - PLAIT_SHUTTLE_CLEARANCE ||
         packet->header_size + packet->size <= PLAIT_PACKET_INLINE || packet->span->layout ||
-        start.slots == route->slots_limit || plait_ring_offset(start.bytes) >= route->round_bytes)
+        start.slots == route->slots_limit)
+        return false;
+    if (plait_route_wants_shuttle(route, packet->size)) {
+        uint64_t here = plait_shuttles_here(route->shuttles);
+        if (here)
+            return plait_route_send_in_one(route, packet, (unsigned)__builtin_ctzll(here));
+        if (route->distance == PLAIT_DISTANT)
+            return false;
+    }
+    if (packet->size > PLAIT_SHORT_PAYLOAD || plait_ring_offset(start.bytes) >= route->round_bytes)
         return false;
     size_t offset = plait_ring_advance(&end, packet->size);
     if (!plait_ring_fits(end, route->read))

@@ -105,6 +105,8 @@ static inline unsigned plait_shuttle_find(const struct plait_shuttles *shuttles,
 {
     enum { FORESEEN_BYTES = 6 * PLAIT_SHUTTLE_BYTES };
     uint64_t here = plait_shuttles_here(shuttles);
+    if (!here) /* as all through a stream */
+        return PLAIT_NO_BERTH;
     uint64_t rows = plait_shuttle_rows(here, size + plait_min(following, FORESEEN_BYTES) +
                                                  PLAIT_SHUTTLE_CLEARANCE);
     if (rows & shuttles->onward)

@@ -276,7 +276,7 @@ static bool send_in_shuttle(struct plait_route *route, unsigned berth,
     plait_shuttles_dispatch(route->shuttles, berth, packet->size, bytes_after(packet));
     unsigned number = berth % PLAIT_SHUTTLES;
     char *payload = plait_shuttle_bytes(route->shuttles, number);
-    if (packet->size > 2 * (size_t)plait_peek(route->shuttles->last_read[number]))
+    if (plait_route_outgrows(route, number, packet->size))
         pack_for_reader(route, packet, payload);
     else
         plait_span_pack(packet->span, packet->position, payload, packet->size);
