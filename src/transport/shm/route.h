@@ -121,10 +121,15 @@ PLAIT_ALWAYS_INLINE bool plait_route_send_small(int process, const struct plait_
     return true;
 }
 
-/* Fetch the lines of a payload that is likely to be written at this place of a private ring. */
-static inline void plait_route_prepare(const struct plait_route *route, uint32_t bytes, size_t size)
+/* More payloads of this size are likely in a private ring, so fetch the lines for one. In a stream,
+ * those of the very next would come too late, unless they are few. */
+PLAIT_ALWAYS_INLINE void plait_route_prepare(const struct plait_route *route, size_t size)
 {
-    const char *payload = route->ring->data + plait_ring_offset(bytes);
+    enum { PAYLOADS_AHEAD = 2 };
+    struct plait_ring_position later = route->written;
+    for (int skipped = 0; size > PLAIT_SHORT_PAYLOAD && skipped < PAYLOADS_AHEAD; skipped++)
+        plait_ring_advance(&later, size);
+    const char *payload = route->ring->data + plait_ring_offset(later.bytes);
     for (size_t at = 0; at < size; at += PLAIT_CACHE_LINE)
         plait_prefetch_for_writing(payload + at);
 }
@@ -179,15 +184,16 @@ PLAIT_ALWAYS_INLINE bool plait_route_send_short(int process, const struct plait_
         if (route->distance == PLAIT_DISTANT)
             return false;
     }
-    if (packet->size > PLAIT_SHORT_PAYLOAD || plait_ring_offset(start.bytes) >= route->round_bytes)
+    if (packet->size >= PLAIT_LONG_PAYLOAD || plait_ring_offset(start.bytes) >= route->round_bytes)
         return false;
     size_t offset = plait_ring_advance(&end, packet->size);
     if (!plait_ring_fits(end, route->read))
         return false;
     route->written = end;
-    memcpy(route->ring->data + offset, packet->span->base + packet->position, packet->size);
+    plait_copy_vectors(route->ring->data + offset, packet->span->base + packet->position,
+                       packet->size);
     plait_route_publish(route, start.slots, packet, PLAIT_IN_DATA_AREA, 0);
-    plait_route_prepare(route, end.bytes, packet->size);
+    plait_route_prepare(route, packet->size);
     return true;
 }
 

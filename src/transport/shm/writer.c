@@ -14,7 +14,6 @@ enum {
     MOST_VOTES = 3,
     /* A writer that resumed with fewer would soon look again, and hold the reader up each time. */
     RESUMING_SLOTS = PLAIT_RING_SLOTS / 4,
-    PAYLOADS_AHEAD = 2,
     SMALLEST_PIECE = 10 * 1024, /* of a long message, which needs all the room there is */
     FIRST_ROUND_BYTES = 16 * 1024,
     ROUNDS_TO_GROW = 128, /* by a factor of e */
@@ -168,16 +167,6 @@ static size_t data_size(const struct plait_packet *packet)
     return packet->header_size + packet->size <= PLAIT_PACKET_INLINE ? 0 : packet->size;
 }
 
-/* More payloads of this size are likely. In a stream, the lines of the very next one would come too
- * late, unless they are few. */
-PLAIT_ALWAYS_INLINE void prepare_for_more(const struct plait_route *route, size_t size)
-{
-    struct plait_ring_position later = route->written;
-    for (int skipped = 0; size > PLAIT_SHORT_PAYLOAD && skipped < PAYLOADS_AHEAD; skipped++)
-        plait_ring_advance(&later, size);
-    plait_route_prepare(route, later.bytes, size);
-}
-
 /* Into lines that the reader has. */
 static void pack_for_reader(const struct plait_route *route, const struct plait_packet *packet,
                             char *payload)
@@ -203,7 +192,7 @@ PLAIT_ALWAYS_INLINE void fill(struct plait_route *route, struct place place,
     plait_route_publish(route, place.slots, packet,
                         is_inline ? packet->header_size : place.payload_at, 0);
     if (!is_inline && route->is_private && packet->size < PLAIT_LONG_PAYLOAD)
-        prepare_for_more(route, packet->size);
+        plait_route_prepare(route, packet->size);
 }
 
 static bool deserves_ring(const struct plait_route *route, int process)
