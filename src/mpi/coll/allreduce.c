@@ -1,4 +1,4 @@
-/* allreduce.c - MPI_Allreduce, with a shortcut for a few numbers in one round.
+/* allreduce.c - MPI_Allreduce, with a shortcut for a short vector in one round.
  *
  * As in round.h, the shortcut has the messages of the plan, and the bits of plait_combine(). It
  * folds the operands where they arrive. A nonblocking call only sends: the wait for it does the
@@ -114,9 +114,10 @@ static const struct plait_request_kind shortcut_kind = {
 PLAIT_ALWAYS_INLINE bool takes_shortcut(const struct plait_comm *comm,
                                         const struct plait_form *form, size_t size)
 {
-    return size > 0 && size <= PLAIT_ROUND_OPERAND_BYTES && comm->size > 1 &&
-           plait_round_suits(comm, NULL, size) && !plait_driver_may_be_loaded() &&
-           !(plait_peers.crowded && plait_threaded) &&
+    /* Two ranks have no partial result to keep. */
+    size_t most = comm->size == 2 ? PLAIT_UNSLICED_BYTES : PLAIT_ROUND_OPERAND_BYTES;
+    return size > 0 && size <= most && comm->size > 1 && plait_round_suits(comm, NULL, 0) &&
+           !plait_driver_may_be_loaded() && !(plait_peers.crowded && plait_threaded) &&
            (!form || (!form->persistent && !pending.request));
 }
 
