@@ -15,6 +15,7 @@ static uint64_t send_all(struct plait_shuttles *from, struct plait_shuttles *to,
     uint64_t used = 0;
     for (unsigned berth; (berth = plait_shuttle_find(from, size, 0)) != PLAIT_NO_BERTH;) {
         uint64_t bits = plait_shuttle_bits(berth, size);
+        assert_int_equal(used & bits, 0);
         assert_int_equal(bits & ~plait_shuttles_here(from), 0);
         assert_true(plait_shuttle_bytes(from, berth % PLAIT_SHUTTLES) + size <=
                     plait_shuttle_bytes(to, 0) + plait_ring_capacity);

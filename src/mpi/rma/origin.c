@@ -382,8 +382,7 @@ PLAIT_ALWAYS_INLINE bool request_briefly(struct plait_tie *tie, const struct pla
     return true;
 }
 
-/* Where the transport can, a get needs no help from a target that is probably away.
- */
+/* Where the transport can, a get needs no help from a target that is probably away. */
 static bool read_directly(struct plait_tie *tie, const struct plait_access *access,
                           const struct plait_place *place)
 {

@@ -117,7 +117,7 @@ static inline unsigned plait_shuttle_find(const struct plait_shuttles *shuttles,
     return rows ? (unsigned)__builtin_ctzll(rows) : PLAIT_NO_BERTH;
 }
 
-/* Call with `came` when a payload is no longer needed. */
+/* Call with `went` on sending a payload, and with `came` when one is no longer needed. */
 static inline void plait_shuttles_flip(_Atomic uint64_t *record, uint64_t bits)
 {
     atomic_store_explicit(record, atomic_load_explicit(record, memory_order_relaxed) ^ bits,

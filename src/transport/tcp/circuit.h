@@ -75,7 +75,7 @@ struct plait_circuit {
     uint64_t received, receipted;
     size_t kept;        /* about how much memory a receipt would free in the other process */
     uint32_t last_size; /* of a payload */
-    bool receipt_is_due, expects_bulk, last_was_packed;
+    bool receipt_is_due, last_was_packed;
     bool is_taking_bulk; /* a handler has a long payload, whose sender awaits the reply */
 
     /* The outgoing stream. It is written in turns: a control record, whole records, or both. */
@@ -199,6 +199,8 @@ void plait_session_tick(struct plait_circuit *circuit);
 
 /* In input.c. True if anything came. Without `handlers` packets are dropped. */
 bool plait_input_serve(struct plait_circuit *circuit, plait_packet_handler *const *handlers);
+/* Whether the latest payload was long, so that more such are likely. */
+bool plait_input_expects_bulk(const struct plait_circuit *circuit);
 /* Try up to so many times to read from the link, without delivering. */
 void plait_input_linger(struct plait_link *link, unsigned looks);
 void plait_intake_clear(struct plait_link *link);

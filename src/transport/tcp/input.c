@@ -113,6 +113,11 @@ static void try_placing(struct plait_link *link, const struct plait_record *reco
     intake->end = payload_at + record->size % 8;
 }
 
+bool plait_input_expects_bulk(const struct plait_circuit *circuit)
+{
+    return circuit->last_size >= PLACED_BYTES;
+}
+
 static bool is_best_read_alone(size_t size, bool is_packed)
 {
     return size >= LONE_BYTES && !is_packed;
@@ -207,7 +212,6 @@ static bool take(struct plait_link *link, const struct plait_record *record,
         obey(circuit, (const struct plait_control *)record);
         return true;
     }
-    circuit->expects_bulk = record->size >= PLACED_BYTES;
     circuit->last_size = record->size;
     circuit->last_was_packed = record->is_packed;
     intake->is_placing = false;

@@ -46,7 +46,7 @@ static bool begin_turn(struct plait_circuit *circuit)
 {
     struct plait_log *log = &circuit->log;
     bool has_records = log->written < log->end;
-    bool can_wait = log->written >= circuit->hurried_end && circuit->expects_bulk &&
+    bool can_wait = log->written >= circuit->hurried_end && plait_input_expects_bulk(circuit) &&
                     circuit->received < circuit->due_at;
     if ((!has_records || can_wait) && !circuit->receipt_is_due)
         return false;
