@@ -12,8 +12,10 @@
 
 enum { MICROSECOND = 1000, MILLISECOND = 1000 * MICROSECOND, SECOND = 1000 * MILLISECOND };
 
+enum { TICK = 4 * MILLISECOND };
+
 static uint64_t now, due_at;
-static int settings;
+static int dear_settings; /* of a timer that may be the processor's next */
 
 // NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): libc's are reserved
 int clock_gettime(clockid_t clock, struct timespec *time)
@@ -26,8 +28,8 @@ int clock_gettime(clockid_t clock, struct timespec *time)
 int timerfd_settime(int fd, int flags, const struct itimerspec *wanted, struct itimerspec *former)
 {
     (void)fd, (void)flags, (void)former;
+    dear_settings += due_at < now + TICK || wanted->it_value.tv_nsec < TICK;
     due_at = now + (uint64_t)wanted->it_value.tv_nsec;
-    settings++;
     return 0;
 }
 
@@ -53,12 +55,12 @@ static int begin_relaxed(void **state)
     return poll_for(2) <= MILLISECOND;
 }
 
-static void test_steady_polls_seldom_set_the_timer(void **state)
+static void test_steady_polls_set_the_timer_cheaply(void **state)
 {
     (void)state;
-    settings = 0;
+    dear_settings = 0;
     assert_true(poll_for(100) <= 5ULL * MILLISECOND);
-    assert_in_range(settings, 20, 25);
+    assert_int_equal(dear_settings, 0);
     assert_true(plait_alarm_end_relaxing());
 }
 
@@ -77,24 +79,29 @@ static void test_a_break_keeps_the_alarm_near_for_a_while(void **state)
 {
     (void)state;
     now += 2ULL * MILLISECOND;
-    assert_true(poll_for(150) <= MILLISECOND);
-    assert_true(poll_for(100) > MILLISECOND);
+    assert_true(poll_for(9) <= MILLISECOND);
+    assert_true(poll_for(3) > MILLISECOND);
 }
 
 static void test_a_thread_that_is_of_use_keeps_the_alarm_near(void **state)
 {
     (void)state;
-    plait_alarm_set();
-    for (int i = 0; i < 10; i++) {
+    int held_up = 0;
+    for (int i = 0; i < 20; i++) {
+        held_up += plait_alarm_end_relaxing();
         plait_alarm_stay_near();
-        assert_true(poll_for(100) <= MILLISECOND);
+        plait_alarm_set();
+        poll_for(150);
     }
+    assert_in_range(held_up, 1, 5);
+    assert_false(plait_alarm_end_relaxing());
+    assert_true(poll_for(60) > MILLISECOND);
 }
 
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test_setup(test_steady_polls_seldom_set_the_timer, begin_relaxed),
+        cmocka_unit_test_setup(test_steady_polls_set_the_timer_cheaply, begin_relaxed),
         cmocka_unit_test_setup(test_work_that_is_left_behind_waits_a_millisecond, begin_relaxed),
         cmocka_unit_test_setup(test_a_break_keeps_the_alarm_near_for_a_while, begin_relaxed),
         cmocka_unit_test_setup(test_a_thread_that_is_of_use_keeps_the_alarm_near, begin_relaxed),

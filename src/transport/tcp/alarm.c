@@ -9,9 +9,10 @@
 enum {
     NAP_NANOSECONDS = 900 * 1000,
     SNOOZE_NANOSECONDS = 700 * 1000, /* between the times that the alarm is put off */
+    /* So a tick of 250 Hz always comes first, and putting the alarm off is cheap. */
     RELAXED_NAP_NANOSECONDS = 5 * 1000 * 1000,
-    RELAXED_SNOOZE_NANOSECONDS = RELAXED_NAP_NANOSECONDS - NAP_NANOSECONDS,
-    WARY_NANOSECONDS = 40 * RELAXED_NAP_NANOSECONDS,
+    SHORTEST_WARINESS = 2 * RELAXED_NAP_NANOSECONDS,
+    LONGEST_WARINESS = 40 * RELAXED_NAP_NANOSECONDS,
 };
 
 static int fd = -1;
@@ -19,7 +20,8 @@ static int fd = -1;
  * far timer is known to be one. */
 static _Atomic bool is_relaxed;
 static bool was_hastened; /* since the last snooze */
-static uint64_t polled_at, snoozed_at, wary_until;
+static uint64_t polled_at, snoozed_at;
+static uint64_t wary_since, wariness = SHORTEST_WARINESS;
 
 int plait_alarm_open(void)
 {
@@ -60,12 +62,16 @@ bool plait_alarm_end_relaxing(void)
 
 void plait_alarm_stay_near(void)
 {
-    plait_poke(wary_until, plait_nanoseconds() + WARY_NANOSECONDS);
+    uint64_t now = plait_nanoseconds();
+    bool recurs = now < plait_peek(wary_since) + LONGEST_WARINESS;
+    uint64_t longer = plait_min(2 * plait_peek(wariness), LONGEST_WARINESS);
+    plait_poke(wariness, recurs ? longer : SHORTEST_WARINESS);
+    plait_poke(wary_since, now);
 }
 
 static void put_off(uint64_t now)
 {
-    if (plait_peek(was_hastened) || now < plait_peek(wary_until)) {
+    if (plait_peek(was_hastened) || now < plait_peek(wary_since) + plait_peek(wariness)) {
         plait_poke(was_hastened, false);
         plait_alarm_set();
     } else {
@@ -82,12 +88,11 @@ void plait_alarm_snooze(uint64_t now, bool is_heard)
         plait_alarm_set();
     }
     plait_poke(polled_at, now);
-    bool is_far = is_relaxed;
     uint64_t since = now - plait_peek(snoozed_at);
-    if (since < (is_far ? RELAXED_SNOOZE_NANOSECONDS : SNOOZE_NANOSECONDS))
+    if (since < SNOOZE_NANOSECONDS)
         return;
     /* Polls that come seldom would not keep the thread asleep. */
-    if (is_heard && (is_far || since < NAP_NANOSECONDS))
+    if (is_heard && (is_relaxed || since < NAP_NANOSECONDS))
         put_off(now);
     plait_poke(snoozed_at, now);
 }

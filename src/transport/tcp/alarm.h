@@ -4,7 +4,7 @@
  * millisecond after the last of them. But a timer that near must be set in the processor, which in
  * a virtual machine can take 10 microseconds: over 1% of a rank's time. So while a program polls
  * without a break the alarm is relaxed to five milliseconds, unless the thread has been of use
- * within forty times that.
+ * within twice that time, or within up to forty times if it often is.
  *
  * Any thread may make these calls. */
 #pragma once
