@@ -38,11 +38,12 @@ static void stream(int size, int count)
         MPI_Send(NULL, 0, MPI_BYTE, 0, 1, MPI_COMM_WORLD);
 }
 
-/* After a third as many rounds that are not timed. */
+/* After as many rounds that are not timed: a rank that has slept takes a scheduler's tick to
+ * settle. */
 static double seconds_per_message(void (*pattern)(int size, int count), int size, int count,
                                   int rounds)
 {
-    for (int round = 0; round < rounds / 3; round++)
+    for (int round = 0; round < rounds; round++)
         pattern(size, count);
     double start = MPI_Wtime();
     for (int round = 0; round < rounds; round++)
