@@ -101,9 +101,9 @@ static void run_tasks(void)
     }
 }
 
-PLAIT_ALWAYS_INLINE bool make_progress(bool with_tasks)
+/* `moved` is what a poll has just given. */
+PLAIT_ALWAYS_INLINE bool follow_up(bool moved, bool with_tasks)
 {
-    bool moved = plait_transport_poll(handlers);
     if (moved)
         plait_inflows_end_poll();
     if (with_tasks && !plait_list_is_empty(&tasks)) {
@@ -156,7 +156,12 @@ bool plait_progress(void)
 {
     if (plait_unlikely(plait_concurrent))
         return progress_concurrently(true);
-    return make_progress(true);
+    return follow_up(plait_transport_poll(handlers), true);
+}
+
+bool plait_progress_on_news(void)
+{
+    return follow_up(plait_transport_take_news(handlers), true);
 }
 
 bool plait_progress_without_tasks(void)
@@ -166,7 +171,7 @@ bool plait_progress_without_tasks(void)
     if (plait_guard.is_pinned)
         return false;
     plait_tasks_must_wait = true;
-    bool moved = make_progress(false);
+    bool moved = follow_up(plait_transport_poll(handlers), false);
     plait_tasks_must_wait = false;
     plait_unwatched_moves += moved;
     return moved;

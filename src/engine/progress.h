@@ -21,7 +21,12 @@ void plait_engine_stop(void);
  * Concurrent threads may make progress, wait and poll too. They exclude the others when need be. */
 bool plait_progress(void);
 
-/* The same where the user's code must not run, as in a thread that has borrowed the engine. */
+/* The same, but for the packets that plait_transport_look() has found. Not for concurrent threads.
+ */
+bool plait_progress_on_news(void);
+
+/* plait_progress() where the user's code must not run, as in a thread that has borrowed the engine.
+ */
 bool plait_progress_without_tasks(void);
 extern bool plait_tasks_must_wait; /* true during that call */
 
@@ -43,6 +48,7 @@ enum { PLAIT_ANY_PROCESS = -1 };
 struct plait_waiter {
     int process; /* whose move it is, or PLAIT_ANY_PROCESS; only a hint */
     unsigned idle_steps;
+    unsigned looks; /* at the network, that are left before the next poll */
     uint32_t token; /* of the doorbell, once armed */
     int awaited;    /* with `subject`, what the wait is for: see mpi/request/awaited.h */
     const void *subject;

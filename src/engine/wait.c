@@ -187,7 +187,7 @@ static void idle(struct plait_waiter *waiter)
     struct core *core = this_core();
     bool may_spin = !plait_peers.crowded && !core->is_shared && !plait_guard_is_wanted();
     if (may_spin && ++waiter->idle_steps % SPINS_PER_CLOCK != 0) {
-        plait_transport_spin(waiter->process);
+        waiter->looks = plait_transport_spin(waiter->process);
         return;
     }
     if (plait_threaded && waiter->flag && !plait_concurrent && plait_guard_share()) {
@@ -215,14 +215,8 @@ static void idle(struct plait_waiter *waiter)
     }
 }
 
-void plait_wait_step(struct plait_waiter *waiter)
+static void note_progress(struct plait_waiter *waiter)
 {
-    if (!plait_concurrent && !plait_peers.crowded)
-        plait_transport_linger(waiter->process);
-    if (!plait_progress()) {
-        idle(waiter);
-        return;
-    }
     waiter->idle_since = 0;
     if (plait_unlikely(waiter->token || plait_threaded)) {
         /* Disarm the doorbell, and wake the threads whose work this one may have done. */
@@ -231,6 +225,34 @@ void plait_wait_step(struct plait_waiter *waiter)
         if (plait_guard_is_wanted()) /* else a stream of packets would keep the others out */
             plait_guard_resume(plait_guard_suspend());
     }
+}
+
+/* After a system call the processor mispredicts the return from each function that was under way.
+ * So a look is a step of its own, and is reached through tail calls. */
+static PLAIT_NOINLINE void watch_network(struct plait_waiter *waiter)
+{
+    if (!plait_concurrent && !plait_transport_has_news()) {
+        waiter->looks--;
+        plait_transport_look();
+        return;
+    }
+    waiter->looks = 0;
+    if (!plait_concurrent && plait_progress_on_news())
+        note_progress(waiter);
+}
+
+void plait_wait_step(struct plait_waiter *waiter)
+{
+    if (plait_unlikely(waiter->looks > 0)) {
+        watch_network(waiter);
+        return;
+    }
+    if (!plait_concurrent && !plait_peers.crowded)
+        plait_transport_linger(waiter->process);
+    if (plait_progress())
+        note_progress(waiter);
+    else
+        idle(waiter);
 }
 
 void plait_yield_to(int process)

@@ -30,9 +30,7 @@ struct plait_endpoint {
     struct fid_cq *results;
     struct fid_ep *ep;
     uint64_t next_key;
-    /* What the queue has given, and no poll has passed on: a count, a failure, or -FI_EAGAIN. */
-    ssize_t found;
-    struct fi_cq_msg_entry entries[RESULTS_PER_POLL];
+    struct fi_cq_msg_entry entries[RESULTS_PER_POLL]; /* the first is news if it has a context */
 };
 
 /* The words of a remote key. */
@@ -185,7 +183,6 @@ static int open_endpoint(const struct plait_endpoint_wishes *wishes, struct plai
     *step = "finding a provider";
     if (!endpoint)
         return -FI_ENOMEM;
-    endpoint->found = -FI_EAGAIN;
     endpoint->next_key = wishes->random;
     facts->reads = may_read(wishes->device);
     facts->writes = !is_iwarp(wishes->device);
@@ -360,18 +357,23 @@ static int take_failure(struct plait_endpoint *endpoint, struct plait_list *done
     return 0;
 }
 
-static void linger(struct plait_endpoint *endpoint, unsigned looks)
+static bool has_news(const struct plait_endpoint *endpoint)
 {
-    for (; looks > 0 && endpoint->found == -FI_EAGAIN; looks--)
-        endpoint->found = fi_cq_read(endpoint->results, endpoint->entries, RESULTS_PER_POLL);
+    return endpoint->entries->op_context;
+}
+
+/* A failure stays in the queue. */
+static void look(struct plait_endpoint *endpoint)
+{
+    if (!has_news(endpoint))
+        fi_cq_read(endpoint->results, endpoint->entries, 1);
 }
 
 static int poll_endpoint(struct plait_endpoint *endpoint, struct plait_list *done)
 {
-    linger(endpoint, 1);
-    const struct fi_cq_msg_entry *entries = endpoint->entries;
-    ssize_t count = endpoint->found;
-    endpoint->found = -FI_EAGAIN;
+    struct fi_cq_msg_entry *entries = endpoint->entries;
+    ssize_t count =
+        has_news(endpoint) ? 1 : fi_cq_read(endpoint->results, entries, RESULTS_PER_POLL);
     for (ssize_t i = 0; i < count; i++) {
         struct plait_work *work = entries[i].op_context;
         work->failure = 0;
@@ -379,6 +381,7 @@ static int poll_endpoint(struct plait_endpoint *endpoint, struct plait_list *don
             work->size = entries[i].len;
         plait_list_append(done, &work->link);
     }
+    entries->op_context = NULL;
     if (count == -FI_EAVAIL)
         return take_failure(endpoint, done);
     return count < 0 && count != -FI_EAGAIN ? (int)count : 0;
@@ -387,7 +390,7 @@ static int poll_endpoint(struct plait_endpoint *endpoint, struct plait_list *don
 static bool arm(struct plait_endpoint *endpoint)
 {
     struct fid *results = &endpoint->results->fid;
-    return endpoint->found == -FI_EAGAIN && fi_trywait(endpoint->fabric, &results, 1) != -FI_EAGAIN;
+    return !has_news(endpoint) && fi_trywait(endpoint->fabric, &results, 1) != -FI_EAGAIN;
 }
 
 static const char *explain(int failure)
@@ -408,7 +411,8 @@ const struct plait_adapter plait_module_adapter = {
     .receive = start_receive,
     .move = start_move,
     .poll = poll_endpoint,
-    .linger = linger,
+    .look = look,
+    .has_news = has_news,
     .arm = arm,
     .explain = explain,
     .no_memory = -FI_ENOMEM,

@@ -359,15 +359,20 @@ static int start_move(struct plait_endpoint *endpoint, struct plait_remote *remo
         work, ucp_get_nbx(remote->ep, work->bytes, work->size, work->address, key, &parameters));
 }
 
-static void linger(struct plait_endpoint *endpoint, unsigned looks)
+static bool has_news(const struct plait_endpoint *endpoint)
 {
-    for (; looks > 0 && plait_list_is_empty(&endpoint->done); looks--)
+    return !plait_list_is_empty(&endpoint->done);
+}
+
+static void look(struct plait_endpoint *endpoint)
+{
+    if (!has_news(endpoint))
         ucp_worker_progress(endpoint->worker);
 }
 
 static int poll_endpoint(struct plait_endpoint *endpoint, struct plait_list *done)
 {
-    linger(endpoint, 1);
+    look(endpoint);
     plait_list_for_each(link, &endpoint->done) {
         plait_list_remove(link);
         plait_list_append(done, link);
@@ -379,7 +384,7 @@ static int poll_endpoint(struct plait_endpoint *endpoint, struct plait_list *don
 
 static bool arm(struct plait_endpoint *endpoint)
 {
-    return ucp_worker_progress(endpoint->worker) == 0 && plait_list_is_empty(&endpoint->done) &&
+    return ucp_worker_progress(endpoint->worker) == 0 && !has_news(endpoint) &&
            ucp_worker_arm(endpoint->worker) != UCS_ERR_BUSY;
 }
 
@@ -401,7 +406,8 @@ const struct plait_adapter plait_module_adapter = {
     .receive = start_receive,
     .move = start_move,
     .poll = poll_endpoint,
-    .linger = linger,
+    .look = look,
+    .has_news = has_news,
     .arm = arm,
     .explain = explain,
     .no_memory = UCS_ERR_NO_MEMORY,

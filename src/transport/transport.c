@@ -8,7 +8,7 @@
 #include "transport/tcp/tcp.h"
 
 /* At the way from an awaited process, between two polls. Each may take a system call. */
-enum { LOOKS = 7, LOOKS_BESIDE_NEIGHBOURS = 3 };
+enum { LOOKS = 15, LOOKS_BESIDE_NEIGHBOURS = 3 };
 
 bool plait_transport_is_networked;
 struct plait_traffic plait_traffic;
@@ -161,17 +161,17 @@ bool plait_network_poll(plait_packet_handler *const *handlers)
     return true;
 }
 
-/* After a system call the processor mispredicts the return from each function that was under way.
- * So a packet is awaited here, through tail calls, rather than deep within a poll. */
-void plait_network_spin(int process)
+unsigned plait_network_spin(int process)
 {
     unsigned looks = plait_transport_has_neighbours() ? LOOKS_BESIDE_NEIGHBOURS : LOOKS;
-    if (plait_concurrent || process < 0)
-        plait_cpu_relax();
-    else if (plait_fabric_is_up())
-        plait_fabric_linger(process, looks);
-    else
+    bool may_look = !plait_concurrent && process >= 0;
+    if (may_look && !plait_fabric_is_up())
         plait_tcp_linger(process, looks);
+    else if (may_look && plait_fabric_allows_looks(process, looks))
+        return looks;
+    else
+        plait_cpu_relax();
+    return 0;
 }
 
 struct plait_lock *plait_transport_common_lock(int process)

@@ -121,7 +121,7 @@ bool plait_network_send(int process, const struct plait_packet *packet);
 void plait_network_flush(void);
 bool plait_shm_poll(plait_packet_handler *const *handlers);
 bool plait_network_poll(plait_packet_handler *const *handlers);
-void plait_network_spin(int process);
+unsigned plait_network_spin(int process);
 
 /* False if there is no room now. A network may hold a packet back to merge it with the next, until
  * a flush or a poll, and for a few milliseconds at most. */
@@ -147,14 +147,21 @@ static inline bool plait_transport_poll(plait_packet_handler *const *handlers)
     return found;
 }
 
-/* Call between the polls of a wait that spins. It waits for this process, unless that is -1. */
-static inline void plait_transport_spin(int process)
+/* Call between the polls of a wait that spins. It waits for this process, unless that is -1.
+ * Returns how many looks may come before the next poll. */
+static inline unsigned plait_transport_spin(int process)
 {
     if (plait_unlikely(plait_transport_is_networked))
-        plait_network_spin(process);
-    else
-        plait_cpu_relax();
+        return plait_network_spin(process);
+    plait_cpu_relax();
+    return 0;
 }
+
+/* A look is at the way from that process alone. What it finds is news, until that is taken or a
+ * poll is made. Not for concurrent threads. */
+void plait_transport_look(void);
+bool plait_transport_has_news(void);
+bool plait_transport_take_news(plait_packet_handler *const *handlers);
 
 /* Whether a concurrent thread has done any work, and whether it had to leave any. */
 struct plait_effort {

@@ -116,11 +116,7 @@ PLAIT_ALWAYS_INLINE bool plait_receive_at_once(const struct plait_span *span, in
     return true;
 }
 
-/* In pt2pt.c: any other blocking receive, in a thread that is alone. */
-int plait_receive_and_wait(const struct plait_span *span, int source, int tag,
-                           struct plait_comm *comm, struct plait_status *status);
-
-static inline void plait_transfer_await(const struct plait_transfer *transfer, int process)
+PLAIT_ALWAYS_INLINE void plait_transfer_await(const struct plait_transfer *transfer, int process)
 {
     struct plait_waiter waiter = plait_waiter_on(process, PLAIT_AWAITS_TRANSFER, transfer);
     waiter.flag = &transfer->done;
@@ -141,4 +137,18 @@ static inline int plait_receive_report(const struct plait_transfer *transfer,
     if (plait_unlikely(transfer->message_size > transfer->span.size))
         return plait_fail_truncated(transfer);
     return 0;
+}
+
+/* A blocking receive that was not over at once, in a thread that is alone. It is inline since each
+ * frame beneath a wait delays a message from a network: see wait.c. */
+PLAIT_ALWAYS_INLINE int plait_receive_and_wait(const struct plait_span *span, int source, int tag,
+                                               struct plait_comm *comm, struct plait_status *status)
+{
+    struct plait_transfer transfer;
+    plait_receive_start(plait_transfer_prepared(&transfer, NULL), span, source, tag, comm);
+    /* Another thread may free the communicator meanwhile. */
+    plait_object_retain(&comm->object);
+    plait_transfer_await(&transfer, plait_process_of(comm, source));
+    plait_comm_release(comm);
+    return plait_receive_report(&transfer, status);
 }

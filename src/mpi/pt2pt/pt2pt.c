@@ -79,18 +79,6 @@ int plait_isend(const void *buf, int64_t count, struct plait_datatype *datatype,
     return error;
 }
 
-PLAIT_NOINLINE int plait_receive_and_wait(const struct plait_span *span, int source, int tag,
-                                          struct plait_comm *comm, struct plait_status *status)
-{
-    struct plait_transfer transfer;
-    plait_receive_start(plait_transfer_prepared(&transfer, NULL), span, source, tag, comm);
-    /* Another thread may free the communicator meanwhile. */
-    plait_object_retain(&comm->object);
-    plait_transfer_await(&transfer, plait_process_of(comm, source));
-    plait_comm_release(comm);
-    return plait_receive_report(&transfer, status);
-}
-
 int plait_recv(void *buf, int64_t count, struct plait_datatype *datatype, int source, int tag,
                struct plait_comm *comm, struct plait_status *status)
 {

@@ -96,8 +96,9 @@ struct plait_adapter {
 
     /* Append work that is done to the list. Returns a failure that belongs to none, or 0. */
     int (*poll)(struct plait_endpoint *endpoint, struct plait_list *done);
-    /* Look at the device up to so many times, until there is something for the next poll. */
-    void (*linger)(struct plait_endpoint *endpoint, unsigned looks);
+    /* Look at the device once, unless there is news. What it finds is news until the next poll. */
+    void (*look)(struct plait_endpoint *endpoint);
+    bool (*has_news)(const struct plait_endpoint *endpoint);
     /* Have the descriptor become readable when a poll is due. False if one is due now. */
     bool (*arm)(struct plait_endpoint *endpoint);
 

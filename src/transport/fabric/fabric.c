@@ -4,6 +4,7 @@
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/settings.h"
+#include "transport/delivery.h"
 #include "transport/fabric/pair.h"
 #include "transport/tcp/alarm.h"
 #include "transport/tcp/tcp.h"
@@ -117,22 +118,29 @@ static PLAIT_COLD void suspect_all(int rail, int failure)
 }
 
 /* Not while every poll has chores to do. */
-void plait_fabric_linger(int process, unsigned looks)
+bool plait_fabric_allows_looks(int process, unsigned looks)
 {
     const struct plait_pair *pair = plait_pair_find(process);
-    if (!pair || pair->stage != PLAIT_FRAMED || polls_per_chores == 0) {
-        plait_cpu_relax();
-        return;
-    }
+    if (!pair || pair->stage != PLAIT_FRAMED || polls_per_chores == 0)
+        return false;
     polls_since_chores += looks;
-    plait_fabric.adapter->linger(plait_fabric.rails->endpoint, looks);
+    return true;
 }
 
-static void poll_rail(int number)
+bool plait_transport_has_news(void)
+{
+    return plait_fabric.adapter->has_news(plait_fabric.rails->endpoint);
+}
+
+void plait_transport_look(void)
+{
+    plait_fabric.adapter->look(plait_fabric.rails->endpoint);
+}
+
+PLAIT_ALWAYS_INLINE void poll_rail(int number)
 {
     struct plait_rail *rail = &plait_fabric.rails[number];
     struct plait_list done = PLAIT_LIST_EMPTY(done);
-    post_receives(rail);
     int failure = plait_fabric.adapter->poll(rail->endpoint, &done);
     if (plait_unlikely(failure))
         suspect_all(number, failure);
@@ -205,27 +213,48 @@ static PLAIT_NOINLINE void do_chores(bool has_time)
         atomic_store_explicit(&plait_fabric_watch.has_work, false, memory_order_relaxed);
 }
 
-bool plait_fabric_poll(plait_packet_handler *const *handlers)
+static void begin_poll(plait_packet_handler *const *handlers)
 {
     plait_fabric.handlers = handlers;
     plait_fabric.has_moved = false;
+}
+
+PLAIT_ALWAYS_INLINE bool end_poll(bool chores_are_due, bool has_time)
+{
+    if (chores_are_due || atomic_load_explicit(&plait_fabric_watch.has_work, memory_order_relaxed))
+        do_chores(has_time);
+    plait_merging_disregard(&plait_fabric.merging);
+    if (plait_fabric.has_moved)
+        plait_watcher_note_arrival();
+    return plait_fabric.has_moved;
+}
+
+bool plait_transport_take_news(plait_packet_handler *const *handlers)
+{
+    if (plait_unlikely(plait_network_has_put_off()))
+        return plait_network_poll(handlers);
+    begin_poll(handlers);
+    poll_rail(0);
+    return end_poll(false, false);
+}
+
+bool plait_fabric_poll(plait_packet_handler *const *handlers)
+{
+    begin_poll(handlers);
     bool follows_send = plait_fabric.merging.last_send;
     plait_fabric_flush();
-    for (int rail = 0; rail < plait_fabric_watch.rail_count; rail++)
+    for (int rail = 0; rail < plait_fabric_watch.rail_count; rail++) {
+        post_receives(&plait_fabric.rails[rail]);
         poll_rail(rail);
+    }
     bool is_standing_in =
         atomic_load_explicit(&plait_fabric_watch.is_standing_in, memory_order_relaxed);
     /* Chores delay nothing while an answer is still a round trip away. But the program may be
      * waiting for what has just come, which puts them off a little. */
     bool has_time = follows_send && !plait_fabric.has_moved;
     unsigned allowed = plait_fabric.has_moved ? 2 * polls_per_chores : polls_per_chores;
-    if (++polls_since_chores > allowed || has_time || is_standing_in ||
-        atomic_load_explicit(&plait_fabric_watch.has_work, memory_order_relaxed))
-        do_chores(has_time);
-    plait_merging_disregard(&plait_fabric.merging);
-    if (plait_fabric.has_moved)
-        plait_watcher_note_arrival();
-    return plait_fabric.has_moved || (is_standing_in && !plait_fabric_arm());
+    bool chores_are_due = ++polls_since_chores > allowed || has_time || is_standing_in;
+    return end_poll(chores_are_due, has_time) || (is_standing_in && !plait_fabric_arm());
 }
 
 static void wait_a_little(void)

@@ -41,8 +41,8 @@ bool plait_fabric_send(int process, const struct plait_packet *packet);
 void plait_fabric_flush(void);
 bool plait_fabric_poll(plait_packet_handler *const *handlers);
 
-/* Watch for the process's next packet for up to so many looks, and leave it to the next poll. */
-void plait_fabric_linger(int process, unsigned looks);
+/* Whether the process's next packet can be awaited by so many looks, with no poll between. */
+bool plait_fabric_allows_looks(int process, unsigned looks);
 
 /* The module's name, or NULL if packets for the process go over TCP for good. */
 const char *plait_fabric_way(int process);

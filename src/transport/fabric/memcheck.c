@@ -48,10 +48,10 @@ static int poll_endpoint(struct plait_endpoint *endpoint, struct plait_list *don
     return failure;
 }
 
-static void linger(struct plait_endpoint *endpoint, unsigned looks)
+static void look(struct plait_endpoint *endpoint)
 {
     plait_memcheck_pause();
-    real->linger(endpoint, looks);
+    real->look(endpoint);
     plait_memcheck_resume();
 }
 
@@ -72,7 +72,7 @@ const struct plait_adapter *plait_adapter_for_memcheck(const struct plait_adapte
     wrapped.send = start_send;
     wrapped.move = start_move;
     wrapped.poll = poll_endpoint;
-    wrapped.linger = linger;
+    wrapped.look = look;
     wrapped.arm = arm;
     return &wrapped;
 }
