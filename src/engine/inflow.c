@@ -114,9 +114,10 @@ static bool take_quicker_way(struct plait_transfer *transfer)
     if (!in->peer->paces)
         in->peer->paces = plait_paces_create();
     in->pace = plait_pace_index(in->end, is_exchange);
-    if (in->peer->paces->of[in->pace].way == PLAIT_STRAIGHT)
+    struct plait_choice choice = plait_pace_choose(in->peer->paces, in->pace, in->end);
+    if (choice.way == PLAIT_STRAIGHT)
         return plait_straight_begin(transfer, !is_exchange);
-    if (plait_pace_expect_in_ring(in->peer->paces, in->pace, in->end))
+    if (choice.is_timed)
         in->weight = ring_percent(is_exchange);
     return false;
 }

@@ -60,7 +60,7 @@ static void end_round(struct plait_pace *pace)
     } else if (pace->way == other) {
         put_off_trial(pace, 4 * (size_t)pace->rounds_between_trials);
     }
-    pace->messages = 0;
+    pace->messages = pace->begun = 0;
     pace->way = pace->rounds_to_trial > 0 ? pace->best : other_than(pace->best);
     pace->rounds_to_trial -= pace->rounds_to_trial > 0;
 }
@@ -80,17 +80,20 @@ void plait_pace_note(struct plait_pace *pace, enum plait_way way, size_t size, u
     count(pace);
 }
 
-bool plait_pace_expect_in_ring(struct plait_paces *paces, uint8_t index, size_t size)
+struct plait_choice plait_pace_choose(struct plait_paces *paces, uint8_t index, size_t size)
 {
-    /* New pages would make it look far slower than it is. */
-    if (paces->ring_bytes < FRESH_RING_BYTES) {
-        paces->ring_bytes += size;
-        return false;
-    }
-    /* Timing each piece costs too much to do other than in a trial, or just before one. */
     struct plait_pace *pace = &paces->of[index];
-    if (pace->way != pace->best || pace->rounds_to_trial == 0)
-        return true;
-    count(pace);
-    return false;
+    /* New pages would make the ring look far slower than it is. */
+    if (pace->way == PLAIT_THROUGH_RING && paces->ring_bytes < FRESH_RING_BYTES) {
+        paces->ring_bytes += size;
+        return (struct plait_choice){.way = PLAIT_THROUGH_RING};
+    }
+    /* In a stream, many more begin before a round's own have been timed. */
+    if (pace->begun++ >= ROUND_MESSAGES)
+        return (struct plait_choice){.way = pace->best};
+    /* Timing each piece costs too much to do other than in a trial, or just before one. */
+    struct plait_choice choice = {pace->way, pace->way != pace->best || pace->rounds_to_trial == 0};
+    if (choice.way == PLAIT_THROUGH_RING && !choice.is_timed)
+        count(pace);
+    return choice;
 }

@@ -19,6 +19,7 @@ struct plait_pace {
     uint8_t way, best;
     bool is_in_doubt; /* the best way's latest round was slow, and the one before was not */
     uint8_t messages; /* of this round */
+    uint8_t begun;    /* during it; this wraps, and so makes up for any that are never noted */
     uint16_t rounds_to_trial, rounds_between_trials;
 };
 
@@ -45,5 +46,10 @@ uint8_t plait_pace_index(size_t size, bool is_exchange);
 void plait_pace_note(struct plait_pace *pace, enum plait_way way, size_t size,
                      uint64_t nanoseconds);
 
-/* A message will come through the ring, as its pace says. True if it should be timed and noted. */
-bool plait_pace_expect_in_ring(struct plait_paces *paces, uint8_t index, size_t size);
+struct plait_choice {
+    enum plait_way way;
+    bool is_timed; /* and so noted. One that goes straight always is */
+};
+
+/* Call once for each message, as it begins. */
+struct plait_choice plait_pace_choose(struct plait_paces *paces, uint8_t index, size_t size);

@@ -30,11 +30,12 @@ static int receive(int messages, uint64_t ring, uint64_t straight)
     struct plait_pace *pace = &paces->of[index];
     int straight_ones = 0;
     for (enum plait_way last = pace->way; messages > 0; messages--) {
-        enum plait_way way = pace->way;
+        struct plait_choice choice = plait_pace_choose(paces, index, SIZE);
+        enum plait_way way = choice.way;
         uint64_t slowing = way == last ? 1 : 4;
         if (way == PLAIT_STRAIGHT)
             plait_pace_note(pace, way, SIZE, straight * slowing);
-        else if (plait_pace_expect_in_ring(paces, index, SIZE))
+        else if (choice.is_timed)
             plait_pace_note(pace, way, SIZE, ring * (ring_bytes < RING_BYTES ? 10 : slowing));
         straight_ones += way == PLAIT_STRAIGHT;
         ring_bytes += way == PLAIT_STRAIGHT ? 0 : SIZE;
@@ -92,6 +93,45 @@ static void test_a_way_that_turns_quick_is_found_by_a_trial(void **state)
     assert_in_range(receive(MANY, QUICK / 4, QUICK / 2), 0, MANY / 10);
 }
 
+/* The same for windows of messages that all begin before any is noted. */
+static int receive_in_windows(int windows, uint64_t ring, uint64_t straight)
+{
+    enum { WINDOW = 64 };
+    uint8_t index = plait_pace_index(SIZE, false);
+    int straight_ones = 0;
+    for (; windows > 0; windows--) {
+        struct plait_choice choices[WINDOW];
+        for (int i = 0; i < WINDOW; i++)
+            choices[i] = plait_pace_choose(paces, index, SIZE);
+        for (int i = 0; i < WINDOW; i++) {
+            bool is_straight = choices[i].way == PLAIT_STRAIGHT;
+            if (is_straight || choices[i].is_timed)
+                plait_pace_note(&paces->of[index], choices[i].way, SIZE,
+                                is_straight ? straight : ring);
+            straight_ones += is_straight;
+        }
+    }
+    return straight_ones;
+}
+
+static void test_trials_cost_a_stream_no_more(void **state)
+{
+    (void)state;
+    start();
+    receive_in_windows(100, QUICK, SLOW);
+    assert_in_range(receive_in_windows(1000, QUICK, SLOW), 1, 64 * 1000 / 100);
+}
+
+static void test_messages_that_are_never_noted_do_not_end_the_trials(void **state)
+{
+    (void)state;
+    start();
+    receive(MANY, QUICK, SLOW);
+    for (int i = 0; i < MANY; i++)
+        plait_pace_choose(paces, plait_pace_index(SIZE, false), SIZE);
+    assert_in_range(receive(MANY, QUICK, QUICK / 2), MANY * 9 / 10, MANY);
+}
+
 static void test_every_message_has_a_pace(void **state)
 {
     (void)state;
@@ -109,6 +149,8 @@ int main(void)
         cmocka_unit_test(test_a_straight_way_that_turns_slow_is_left_within_three_rounds),
         cmocka_unit_test(test_one_slow_message_changes_nothing),
         cmocka_unit_test(test_a_way_that_turns_quick_is_found_by_a_trial),
+        cmocka_unit_test(test_trials_cost_a_stream_no_more),
+        cmocka_unit_test(test_messages_that_are_never_noted_do_not_end_the_trials),
         cmocka_unit_test(test_every_message_has_a_pace),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
