@@ -40,9 +40,10 @@ static struct plait_transfer *inflow_at(struct plait_list *link)
     return PLAIT_CONTAINER_OF(link, struct plait_transfer, in.link);
 }
 
-static void fetch(const struct plait_inflow *in, size_t start)
+static void fetch(const struct plait_transfer *transfer, size_t start)
 {
-    struct plait_reply header = {in->token, start, in->end};
+    const struct plait_inflow *in = &transfer->in;
+    struct plait_fetch header = {{in->token, start, in->end}, !transfer->absorb};
     plait_peer_notify(in->peer, PLAIT_PACKET_FETCH, &header, sizeof header);
 }
 
@@ -177,7 +178,7 @@ void plait_inflow_finish_or_fetch(struct plait_transfer *transfer)
         complete(transfer);
         return;
     }
-    fetch(in, in->received);
+    fetch(transfer, in->received);
     if (in->address && plait_transport_is_near(in->peer->process))
         plait_roster_append(&readable, &in->stall_link);
     plait_poke(stalled_since, 0);
@@ -203,7 +204,7 @@ void plait_inflow_start_early(struct plait_transfer *transfer, struct plait_peer
     plait_list_remove(&transfer->in.link);
     plait_list_prepend(&peer->inflows, &transfer->in.link);
     if (!offer->eager && coming < offer->size)
-        fetch(&transfer->in, coming);
+        fetch(transfer, coming);
 }
 
 struct plait_transfer *plait_inflow_started_early(const struct plait_delivery *packet)

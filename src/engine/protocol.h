@@ -21,7 +21,7 @@ enum plait_packet_kind {
     PLAIT_PACKET_OFFER,     /* struct plait_offer */
     PLAIT_PACKET_WITHDRAW,  /* struct plait_offer: cancel it, unless it has been matched */
     PLAIT_PACKET_WITHDRAWN, /* struct plait_reply */
-    PLAIT_PACKET_FETCH,     /* struct plait_reply: send the bytes from `start` to `end` */
+    PLAIT_PACKET_FETCH,     /* struct plait_fetch: send the bytes from `start` to `end` */
     PLAIT_PACKET_PIECE,     /* struct plait_piece_header */
     PLAIT_PACKET_WRITE,     /* struct plait_write: see straight.h */
     PLAIT_PACKET_WRITTEN,   /* struct plait_written */
@@ -65,6 +65,11 @@ struct plait_offer {
 
 struct plait_reply {
     uint64_t token, start, end;
+};
+
+struct plait_fetch {
+    struct plait_reply part;
+    bool may_cut_anywhere; /* else pieces are as `absorb` needs them: see transfer.h */
 };
 
 struct plait_write {

@@ -78,16 +78,22 @@ static bool goes_whole(const struct plait_peer *peer, const struct plait_span *s
 }
 
 /* For a message that waits for its receipt. */
-static size_t lent_piece_size(const struct plait_peer *peer, const struct plait_span *span,
+static size_t lent_piece_size(const struct plait_outflow *out, const struct plait_span *span,
                               size_t remaining)
 {
+    const struct plait_peer *peer = out->peer;
     if (span->layout)
         return piece_size(peer, span, remaining);
     size_t longest = plait_transport_lending_limit(peer->process);
     if (is_over_network(peer))
         return plait_min(remaining, longest);
+    size_t size = piece_size(peer, span, remaining);
+    /* Pieces that start on a line, as they do in the ring, come from main memory a tenth sooner. */
+    size_t overhang = (uintptr_t)(span->base + out->sent + size) % PLAIT_CACHE_LINE;
+    if (overhang > 0 && size < remaining && out->may_cut_anywhere)
+        return size - overhang;
     bool is_bulk = span->size >= MANY_PIECES_BYTES && plait_peek(plait_peers.exchanging) == 0;
-    return is_bulk && remaining >= longest ? longest : piece_size(peer, span, remaining);
+    return is_bulk && remaining >= longest ? longest : size;
 }
 
 static bool may_be_exchanging(const struct plait_outflow *out)
@@ -164,7 +170,7 @@ static bool emit_pieces(struct plait_parcel *parcel)
             .header_size = sizeof piece,
             .span = &transfer->span,
             .position = out->sent,
-            .size = out->wants_receipt ? lent_piece_size(out->peer, &transfer->span, remaining)
+            .size = out->wants_receipt ? lent_piece_size(out, &transfer->span, remaining)
                                        : unasked_piece_size(out, &transfer->span, remaining),
             .lasting = out->wants_receipt,
             .in_exchange = plait_peek(plait_peers.exchanging) > 0,
@@ -254,7 +260,7 @@ static bool emit_first(struct plait_parcel *parcel)
         packet.size = offer.eager ? unasked_piece_size(out, span, span->size) : 0;
     }
     if (packet.lasting) {
-        packet.size = lent_piece_size(out->peer, span, span->size);
+        packet.size = lent_piece_size(out, span, span->size);
         packet.in_exchange = plait_peek(plait_peers.exchanging) > 0;
     }
     out->sent = packet.size;
@@ -302,6 +308,7 @@ void plait_transfer_send(struct plait_transfer *transfer, int process,
     out->peer = plait_peer_of(process);
     out->envelope = envelope;
     out->synchronous = synchronous;
+    out->may_cut_anywhere = false;
     out->region = NULL;
     plait_peer_post(out->peer, &out->parcel);
 }
@@ -336,8 +343,10 @@ bool plait_on_withdrawn(const struct plait_delivery *packet)
 
 bool plait_on_fetch(const struct plait_delivery *packet)
 {
-    const struct plait_reply *reply = packet->header;
+    const struct plait_fetch *fetch = packet->header;
+    const struct plait_reply *reply = &fetch->part;
     struct plait_transfer *transfer = plait_transfer_named(reply);
+    transfer->out.may_cut_anywhere = fetch->may_cut_anywhere;
     transfer->stage = PLAIT_COMMITTED;
     if (reply->start < transfer->out.sent)
         transfer->out.peer->advances_to_skip = SKIPPED_ADVANCES;

@@ -18,7 +18,7 @@ struct plait_outflow {
     struct plait_envelope envelope;
     size_t sent, end;
     struct plait_region *region; /* that the receiver may read, or NULL */
-    bool synchronous, wants_receipt;
+    bool synchronous, wants_receipt, may_cut_anywhere;
 };
 
 /* A receive that has been matched, and has only part of its payload. */
