@@ -237,10 +237,33 @@ static void try_reduction(struct trial *trial, int kind)
     free(out.memory);
 }
 
+/* A complex number need only be aligned as its parts are, so some lie across two cache lines. A
+ * pair's first long messages go another way than the rest. */
+static void test_pieces_hold_whole_numbers(void)
+{
+    enum { COUNT = 40000, RUNS = 20 };
+    MPI_Comm pair;
+    MPI_Comm_split(MPI_COMM_WORLD, rank_in(MPI_COMM_WORLD) < 2 ? 0 : MPI_UNDEFINED, 0, &pair);
+    if (pair == MPI_COMM_NULL)
+        return;
+    double *memory = checked_alloc((4 * COUNT + 1) * sizeof *memory);
+    double *in = memory + 1, *out = in + 2 * COUNT;
+    for (int run = 0; run < RUNS; run++) {
+        for (int i = 0; i < 2 * COUNT; i++)
+            in[i] = i + run;
+        MPI_Allreduce(in, out, COUNT, MPI_C_DOUBLE_COMPLEX, MPI_SUM, pair);
+        for (int i = 0; i < 2 * COUNT; i++)
+            CHECK(out[i] == size_of(pair) * in[i]);
+    }
+    free(memory);
+    MPI_Comm_free(&pair);
+}
+
 int main(void)
 {
     MPI_Init(NULL, NULL);
     CHECK(size_of(MPI_COMM_WORLD) <= MOST_RANKS);
     try_everywhere(KINDS, try_reduction);
+    test_pieces_hold_whole_numbers();
     return MPI_Finalize();
 }
