@@ -12,6 +12,7 @@ enum {
 struct side {
     char *base;
     bool listed; /* at `offsets`, not at multiples of `stride` */
+    bool is_fetched_ahead;
     ptrdiff_t stride;
     const ptrdiff_t *offsets;
 };
@@ -51,11 +52,19 @@ PLAIT_ALWAYS_INLINE void move_each(struct side to, struct side from, size_t coun
 {
     for (; cover < MANY_MOVES && count >= 4; count -= 4) {
 #pragma GCC unroll 4
-        for (int i = 0; i < 4; i++)
+        for (int i = 0; i < 4; i++) {
+            if (from.is_fetched_ahead && i * width % WIDEST == 0) /* about once for each line */
+                plait_fetch_packed(from.base);
             move_block(next_block(&to), next_block(&from), size, width, cover);
+        }
     }
-    for (; count > 0; count--)
+    size_t fetched =
+        from.is_fetched_ahead && cover >= MANY_MOVES ? plait_min(size, PLAIT_SCATTER_AHEAD) : 0;
+    for (; count > 0; count--) {
+        for (size_t at = 0; at < fetched; at += PLAIT_CACHE_LINE)
+            plait_fetch_packed(from.base + at);
         move_block(next_block(&to), next_block(&from), size, width, cover);
+    }
 }
 
 /* For a size from `width` up to twice that. */
@@ -98,13 +107,30 @@ PLAIT_ALWAYS_INLINE struct side listed(const char *base, const ptrdiff_t *offset
     return (struct side){.base = (char *)base, .listed = true, .offsets = offsets};
 }
 
-void plait_move_strided(char *to, ptrdiff_t to_stride, const char *from, ptrdiff_t from_stride,
-                        size_t count, size_t size)
+PLAIT_ALWAYS_INLINE struct side fetched(struct side side)
 {
-    if (to_stride == (ptrdiff_t)size && from_stride == (ptrdiff_t)size)
-        plait_copy_bytes(to, from, count * size);
+    side.is_fetched_ahead = true;
+    return side;
+}
+
+PLAIT_ALWAYS_INLINE void move_strided(struct side to, struct side from, size_t count, size_t size)
+{
+    if (to.stride == (ptrdiff_t)size && from.stride == (ptrdiff_t)size)
+        plait_copy_bytes(to.base, from.base, count * size);
     else
-        move_blocks(strided(to, to_stride), strided(from, from_stride), count, size);
+        move_blocks(to, from, count, size);
+}
+
+void plait_gather_strided(char *packed, ptrdiff_t packed_stride, const char *memory,
+                          ptrdiff_t stride, size_t count, size_t size)
+{
+    move_strided(strided(packed, packed_stride), strided(memory, stride), count, size);
+}
+
+void plait_scatter_strided(char *memory, ptrdiff_t stride, const char *packed,
+                           ptrdiff_t packed_stride, size_t count, size_t size)
+{
+    move_strided(strided(memory, stride), fetched(strided(packed, packed_stride)), count, size);
 }
 
 void plait_stream_strided(char *packed, const char *memory, ptrdiff_t stride, size_t count,
@@ -138,13 +164,15 @@ PLAIT_ALWAYS_INLINE void move_runs(bool gathering, char *memory, char *packed,
     if (!starts) {
         struct side spread = listed(memory, offsets + first);
         struct side close = strided(packed, (ptrdiff_t)list->common_size);
-        move_blocks(gathering ? close : spread, gathering ? spread : close, end - first,
+        move_blocks(gathering ? close : spread, gathering ? spread : fetched(close), end - first,
                     list->common_size);
         return;
     }
     for (size_t i = first; i < end; i++) {
         size_t size = starts[i + 1] - starts[i];
         char *run = memory + offsets[i];
+        if (!gathering)
+            plait_fetch_packed(packed);
         move_any(gathering ? packed : run, gathering ? run : packed, size);
         packed += size;
     }

@@ -13,6 +13,16 @@ enum plait_way { PLAIT_SCATTER, PLAIT_GATHER, PLAIT_STREAM };
 
 enum { PLAIT_STREAMED_WORD = 8 };
 
+/* Packed bytes often come from memory or another core. Left to itself the processor sees few of
+ * their lines at a time, as each load waits in line with a store. So loops that scatter fetch
+ * ahead. */
+enum { PLAIT_SCATTER_AHEAD = 4096 };
+
+static inline void plait_fetch_packed(const char *packed)
+{
+    __builtin_prefetch((const char *)((uintptr_t)packed + PLAIT_SCATTER_AHEAD));
+}
+
 /* For whole words, up to a line of them. The processor joins them into lines. */
 PLAIT_ALWAYS_INLINE void plait_stream_words(char *to, const char *from, size_t size)
 {
@@ -43,8 +53,10 @@ void plait_stream_strided(char *packed, const char *memory, ptrdiff_t stride, si
                           size_t size);
 
 /* `count` blocks of `size` bytes, at a constant stride on either side. */
-void plait_move_strided(char *to, ptrdiff_t to_stride, const char *from, ptrdiff_t from_stride,
-                        size_t count, size_t size);
+void plait_gather_strided(char *packed, ptrdiff_t packed_stride, const char *memory,
+                          ptrdiff_t stride, size_t count, size_t size);
+void plait_scatter_strided(char *memory, ptrdiff_t stride, const char *packed,
+                           ptrdiff_t packed_stride, size_t count, size_t size);
 
 /* The entries from `first` up to `end` of a list of runs. `packed` is where the first begins. */
 void plait_gather_runs(char *packed, const char *memory, const struct plait_entries *list,

@@ -68,9 +68,15 @@ PLAIT_ALWAYS_INLINE void copy_column(enum plait_way way, const struct plait_loop
     if (way == PLAIT_STREAM && size == loop->body.size && plait_can_stream_strided(size))
         plait_stream_strided(packed, memory, loop->stride, count, size);
     else if (way != PLAIT_SCATTER)
-        plait_move_strided(packed, packed_stride, memory, loop->stride, count, size);
+        plait_gather_strided(packed, packed_stride, memory, loop->stride, count, size);
     else
-        plait_move_strided(memory, loop->stride, packed, packed_stride, count, size);
+        plait_scatter_strided(memory, loop->stride, packed, packed_stride, count, size);
+}
+
+PLAIT_ALWAYS_INLINE void prefetch_bytes(const char *bytes, size_t size)
+{
+    for (size_t at = 0; at < size; at += PLAIT_CACHE_LINE)
+        __builtin_prefetch(bytes + at);
 }
 
 PLAIT_ALWAYS_INLINE void prefetch_turns(const char *memory, ptrdiff_t stride, size_t count)
@@ -118,13 +124,16 @@ static PLAIT_NOINLINE void copy_by_bands(enum plait_way way, const struct plait_
                                          char *memory, char *packed, size_t count)
 {
     enum { BAND = 8 }; /* no more streams than a set of the cache has ways */
+    enum { FETCHED_BYTES = 32 * 1024 };
     const struct plait_loop *column = &loop->body.layout->loop;
     for (size_t done = 0; done < count; done += BAND) {
         char *row = memory + (ptrdiff_t)done * loop->stride;
         char *first = packed + done * loop->body.size;
+        size_t width = plait_min(BAND, count - done);
+        if (way == PLAIT_SCATTER)
+            prefetch_bytes(first, plait_min(width * loop->body.size, FETCHED_BYTES));
         for (size_t at = 0; at < loop->body.size; at += column->body.size, row += column->stride)
-            copy_column(way, loop, row, first + at, plait_min(BAND, count - done),
-                        column->body.size);
+            copy_column(way, loop, row, first + at, width, column->body.size);
     }
 }
 
@@ -270,32 +279,16 @@ static bool can_stream(const struct plait_layout *layout)
     return false;
 }
 
-/* A piece of a message is fetched well ahead, since it comes from memory or another core. Left to
- * itself the processor sees few of its lines at a time, as each load waits in line with a store. */
-static PLAIT_NOINLINE void scatter_piece(const struct plait_span *span, size_t position,
-                                         char *packed, size_t size)
-{
-    enum { SHORT_STEP = 4096, LONG_STEP = 16384 };
-    const struct plait_layout *layout = span->layout;
-    /* Other layouts cost too much to enter that often. */
-    size_t step = can_stream(layout) ? SHORT_STEP : LONG_STEP;
-    for (size_t at = 0, fetched = 0; at < size; at += step) {
-        for (; fetched < plait_min(at + step + SHORT_STEP, size); fetched += PLAIT_CACHE_LINE)
-            __builtin_prefetch(packed + fetched);
-        walk(PLAIT_SCATTER, layout, span->base, position + at, plait_min(step, size - at),
-             packed + at);
-    }
-}
-
 void plait_span_scatter(const struct plait_span *span, size_t position, const void *packed,
                         size_t size)
 {
-    if (size > 0 && plait_span_is_on_gpu(span))
+    if (size > 0 && plait_span_is_on_gpu(span)) {
         plait_gpu_scatter(span, position, packed, size);
-    else if (size > 0 && size < span->size && span->layout)
-        scatter_piece(span, position, (char *)packed, size);
-    else if (size > 0)
+    } else if (size > 0) {
+        if (size < span->size) /* a message's piece, whose start no loop fetches */
+            prefetch_bytes(packed, plait_min(size, PLAIT_SCATTER_AHEAD));
         walk(PLAIT_SCATTER, span->layout, span->base, position, size, (char *)packed);
+    }
 }
 
 static PLAIT_NOINLINE void copy_in_parts(const struct plait_span *to, const struct plait_span *from,

@@ -84,6 +84,7 @@ WITH_AVX512 PLAIT_ALWAYS_INLINE void copy_frame(enum plait_way way, struct plait
     uint64_t used = low_bits(frame.size);
     memory += frame.offset;
     if (way == PLAIT_SCATTER) {
+        plait_fetch_packed(packed);
         __m512i bytes = is_narrow ? _mm512_castsi256_si512(_mm256_maskz_loadu_epi8(used, packed))
                                   : _mm512_maskz_loadu_epi8(used, packed);
         _mm512_mask_storeu_epi8(memory, frame.mask,
@@ -167,10 +168,12 @@ WITH_AVX512 void plait_copy_masked_runs(enum plait_way way, char *memory, char *
     const size_t *starts = list->starts;
     for (size_t i = first; i < end; i++) {
         size_t size = starts[i + 1] - starts[i];
-        if (way == PLAIT_SCATTER)
+        if (way == PLAIT_SCATTER) {
+            plait_fetch_packed(packed);
             copy_run(memory + offsets[i], packed, size);
-        else
+        } else {
             copy_run(packed, memory + offsets[i], size);
+        }
         packed += size;
     }
 }

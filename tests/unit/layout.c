@@ -90,7 +90,7 @@ static void test_blocks_of_every_size_move(void **state)
     for (size_t size = 1; size <= LARGEST; size++) {
         size_t stride = size + GAP;
         memset(to, 0, sizeof to);
-        plait_move_strided(to, (ptrdiff_t)stride, from, (ptrdiff_t)size, COUNT, size);
+        plait_scatter_strided(to, (ptrdiff_t)stride, from, (ptrdiff_t)size, COUNT, size);
         for (size_t i = 0; i < ROOM; i++) {
             bool in_block = i / stride < COUNT && i % stride < size;
             assert_int_equal(to[i], in_block ? from[i / stride * size + i % stride] : 0);
