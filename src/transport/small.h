@@ -49,16 +49,22 @@ PLAIT_ALWAYS_INLINE const struct plait_ring_slot *plait_transport_peek(int proce
     return came ? reader->next : NULL;
 }
 
-/* Call before each poll of a wait, which is for this process unless that is -1. If its answer is
- * about to come by the quickest way, this waits for it. Not for concurrent threads. */
+/* Call before each poll of a wait, which is for this process unless that is -1. If its answer may
+ * come sooner than a poll would end, this waits for it. Not for concurrent threads. */
 static inline void plait_transport_linger(int process)
 {
     struct plait_route *route =
         process >= 0 && plait_routes[process].way_back ? &plait_routes[process] : NULL;
     plait_express_partner = route;
-    if (route && plait_route_expects_express(route) &&
-        !plait_express_watch(route->way_back, 2 * PLAIT_EXPRESS_LOOKS))
-        route->way_back->last_token = 0;
+    if (!route)
+        return;
+    if (plait_route_expects_express(route)) {
+        if (!plait_express_watch(route->way_back, 2 * PLAIT_EXPRESS_LOOKS))
+            route->way_back->last_token = 0;
+    } else if (route->distance == PLAIT_CLOSE && route->lingered_after != route->written.slots) {
+        route->lingered_after = route->written.slots;
+        plait_route_watch(route, PLAIT_BRISK_LOOKS);
+    }
 }
 
 /* Whether any process but this one has a packet here. */

@@ -32,7 +32,8 @@ static struct outcome wait_often(struct plait_rest rest, enum plait_distance dis
     for (int wait = 0; wait < WAITS; wait++) {
         int ticks = (int)plait_rest_ticks(outcome.rest);
         int comes = random_between(&random, least, most), early = comes - ticks;
-        unsigned misses = early > 0 ? (unsigned)(early - 1) / PLAIT_TICKS_PER_LOOK + 1 : 0;
+        unsigned misses =
+            early > 0 ? (unsigned)(early - 1) / plait_ticks_per_look(distance) + 1 : 0;
         outcome.hits += misses == 0;
         outcome.ticks_lost += misses == 0 ? ticks - (comes > 0 ? comes : 0) : 0;
         plait_rest_adapt(&outcome.rest, misses, distance);

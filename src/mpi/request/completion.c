@@ -98,6 +98,16 @@ static PLAIT_COLD int fail_in_status(int position)
                       plait_error_text());
 }
 
+/* If it is a receive that names one and has had nothing yet; else PLAIT_ANY_PROCESS. */
+static int awaited_sender(const struct plait_request *request)
+{
+    const struct plait_transfer *transfer = &request->transfer;
+    bool is_known = !plait_concurrent && request->kind->content == PLAIT_HOLDS_RECEIVE &&
+                    transfer->stage == PLAIT_POSTED && transfer->posted.source >= 0;
+    return is_known ? plait_group_process(request->comm->peers, transfer->posted.source)
+                    : PLAIT_ANY_PROCESS;
+}
+
 static inline void await(struct plait_request *request)
 {
     if (!is_under_way(request))
@@ -105,7 +115,7 @@ static inline void await(struct plait_request *request)
     if (request->kind->hasten && !plait_concurrent)
         request->kind->hasten(request);
     if (!plait_request_is_complete(request))
-        plait_request_await(request, PLAIT_ANY_PROCESS);
+        plait_request_await(request, awaited_sender(request));
 }
 
 int plait_start(struct plait_request **handle)

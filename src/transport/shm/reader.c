@@ -97,8 +97,9 @@ PLAIT_ALWAYS_INLINE void drain(struct plait_reader *reader, plait_packet_handler
     unsigned followers = 0;
     if (hand_over(reader, handlers, &packet) && !came_by_line) {
         /* After a packet that has been answered, the next are seldom there yet. */
-        for (unsigned ahead = 1; sent == plait_routes[writer].written.slots && ahead < SLOTS_AHEAD;
-             ahead++)
+        const struct plait_route *route = &plait_routes[writer];
+        bool fetches = sent == route->written.slots && route->distance != PLAIT_CLOSE;
+        for (unsigned ahead = 1; fetches && ahead < SLOTS_AHEAD; ahead++)
             __builtin_prefetch(plait_ring_slot_at(reader->ring, reader->position.slots + ahead));
         if (plait_reader_has_packet(reader))
             followers = follow_run(reader, handlers, &packet);

@@ -28,11 +28,12 @@ struct plait_route {
     uint32_t round_bytes;               /* of the data area, after which it may rewind */
     uint32_t line_end; /* `written.slots` after the latest packet that went by express.h */
     uint32_t inbox_packets;
-    uint32_t watched_after; /* `written.slots` at the latest watch of rhythm.h */
+    /* `written.slots` at the latest watch of rhythm.h, and at the latest before a poll. */
+    uint32_t watched_after, lingered_after;
     struct plait_rest rest;
     uint8_t distance, distant_votes;
     bool is_private;
-    char gap[61]; /* so that threads with different routes share no line */
+    char gap[57]; /* so that threads with different routes share no line */
 };
 
 /* By process. */
