@@ -9,18 +9,15 @@
 #include "../random.h"
 #include "transport/shm/rhythm.h"
 
-enum {
-    WAITS = 10000,
-    CLOSE_STEP = PLAIT_TRIPS_IN_STEP * PLAIT_CLOSE_TRIP_TICKS,
-    DISTANT_STEP = PLAIT_TRIPS_IN_STEP * PLAIT_DISTANT_TRIP_TICKS,
-};
+enum { WAITS = 10000 };
 
 static const struct plait_rest none;
 
 struct outcome {
     struct plait_rest rest;
     int hits;
-    int ticks_lost; /* resting after the answer had come */
+    int foreseen, foreseen_too_early; /* by more than a trip */
+    int ticks_lost;                   /* resting after the answer had come */
 };
 
 /* Each answer comes from `least` to `most` ticks after its wait begins. */
@@ -32,12 +29,15 @@ static struct outcome wait_often(struct plait_rest rest, enum plait_distance dis
     for (int wait = 0; wait < WAITS; wait++) {
         int ticks = (int)plait_rest_ticks(outcome.rest);
         int comes = random_between(&random, least, most), early = comes - ticks;
-        unsigned misses =
-            early > 0 ? (unsigned)(early - 1) / plait_ticks_per_look(distance) + 1 : 0;
+        unsigned misses = early > 0 ? (unsigned)(early - 1) / plait_tempo_at(distance).look + 1 : 0;
         outcome.hits += misses == 0;
+        if (plait_rest_ends_in_answer(outcome.rest)) {
+            outcome.foreseen++;
+            outcome.foreseen_too_early += early > (int)plait_tempo_at(distance).trip;
+        }
         outcome.ticks_lost += misses == 0 ? ticks - (comes > 0 ? comes : 0) : 0;
         plait_rest_adapt(&outcome.rest, misses, distance);
-        assert_in_range(plait_rest_ticks(outcome.rest), 0, DISTANT_STEP);
+        assert_in_range(plait_rest_ticks(outcome.rest), 0, plait_tempo_at(PLAIT_DISTANT).step);
     }
     return outcome;
 }
@@ -45,8 +45,8 @@ static struct outcome wait_often(struct plait_rest rest, enum plait_distance dis
 static void test_regular_answers_are_mostly_found_by_the_first_look(void **state)
 {
     (void)state;
-    for (int ticks = 4; ticks <= DISTANT_STEP * 3 / 4; ticks++) {
-        bool is_close = ticks <= CLOSE_STEP * 3 / 4;
+    for (int ticks = 4; ticks <= (int)plait_tempo_at(PLAIT_DISTANT).step * 3 / 4; ticks++) {
+        bool is_close = ticks <= (int)plait_tempo_at(PLAIT_CLOSE).step * 3 / 4;
         struct outcome outcome =
             wait_often(none, is_close ? PLAIT_CLOSE : PLAIT_DISTANT, ticks - 2, ticks + 2);
         assert_in_range(outcome.hits, WAITS * 7 / 10, WAITS);
@@ -78,16 +78,26 @@ static void test_the_rest_ends_when_answers_are_there_already_or_slow(void **sta
 static void test_a_slow_answer_holds_up_quick_ones_by_little_more_than_a_trip(void **state)
 {
     (void)state;
-    enum { SLOW = DISTANT_STEP * 3 / 4 };
+    struct plait_tempo tempo = plait_tempo_at(PLAIT_DISTANT);
+    unsigned slow = tempo.step * 3 / 4;
     for (int period = 2; period <= 6; period++) {
         struct plait_rest rest = none;
         for (int wait = 0; wait < WAITS; wait++) {
             unsigned ticks = plait_rest_ticks(rest);
-            assert_in_range(ticks, 0, PLAIT_DISTANT_TRIP_TICKS * 5 / 4);
-            plait_rest_adapt(&rest, wait % period ? 0 : (SLOW - ticks) / PLAIT_TICKS_PER_LOOK,
-                             PLAIT_DISTANT);
+            assert_in_range(ticks, 0, tempo.trip * 5 / 4);
+            plait_rest_adapt(&rest, wait % period ? 0 : (slow - ticks) / tempo.look, PLAIT_DISTANT);
         }
     }
+}
+
+static void test_payloads_are_foreseen_only_while_answers_are_prompt(void **state)
+{
+    (void)state;
+    struct outcome regular = wait_often(none, PLAIT_CLOSE, 48, 52);
+    assert_in_range(regular.foreseen, WAITS * 9 / 10, WAITS);
+    assert_int_equal(regular.foreseen_too_early, 0);
+    assert_in_range(wait_often(regular.rest, PLAIT_CLOSE, 900, 900).foreseen, 0, 1);
+    assert_in_range(wait_often(none, PLAIT_CLOSE, -1000, 1000).foreseen_too_early, 0, WAITS / 10);
 }
 
 static void test_there_is_no_rest_at_an_unknown_distance(void **state)
@@ -103,6 +113,7 @@ int main(void)
         cmocka_unit_test(test_irregular_answers_lose_under_a_tick_each),
         cmocka_unit_test(test_the_rest_ends_when_answers_are_there_already_or_slow),
         cmocka_unit_test(test_a_slow_answer_holds_up_quick_ones_by_little_more_than_a_trip),
+        cmocka_unit_test(test_payloads_are_foreseen_only_while_answers_are_prompt),
         cmocka_unit_test(test_there_is_no_rest_at_an_unknown_distance),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -9,6 +9,8 @@ struct plait_reader {
     struct plait_ring *ring;
     struct plait_ring_position position;
     uint16_t watched;  /* bytes of the data area to poll too, as the last packet had that many */
+    uint16_t shuttled; /* the size of the last packet's payload, if it came in a shuttle; else 0 */
+    uint8_t recent[2]; /* the shuttles of the last such payload but one, and of the last */
     uint8_t followers; /* later slots to poll too, as the last burst had that many */
     uint8_t lap;       /* what `next` will show */
     uint64_t held;     /* the bits of the shuttles that are being read */
@@ -41,6 +43,16 @@ static inline bool plait_reader_look(const struct plait_reader *reader)
     return plait_reader_has_packet(reader);
 }
 
+/* Fetch the start of a payload like the last, which is probably there or about to be. In an
+ * exchange two shuttles take turns. */
+static inline void plait_reader_foresee(const struct plait_reader *reader)
+{
+    plait_prefetch_for_writing(reader->next);
+    const char *payload = plait_shuttle_bytes(reader->shuttles, reader->recent[0]);
+    for (size_t at = 0; at < plait_min(reader->shuttled, PLAIT_PAGE); at += PLAIT_CACHE_LINE)
+        __builtin_prefetch(payload + at);
+}
+
 static inline void plait_reader_aim(struct plait_reader *reader)
 {
     reader->next = plait_ring_slot_at(reader->ring, reader->position.slots);
@@ -61,6 +73,9 @@ static inline const char *plait_reader_hold_shuttles(struct plait_reader *reader
     else
         for (size_t at = 0; at < size; at += PLAIT_CACHE_LINE)
             __builtin_prefetch(payload + at);
+    reader->shuttled = (uint16_t)size;
+    reader->recent[0] = reader->recent[1];
+    reader->recent[1] = (uint8_t)number;
     reader->held = plait_shuttle_bits(berth, size);
     plait_poke(reader->shuttles->last_read[number], (uint16_t)size);
     return payload;
@@ -78,7 +93,7 @@ PLAIT_ALWAYS_INLINE struct plait_delivery plait_reader_take(struct plait_reader 
     if (slot->payload_at < PLAIT_IN_SHUTTLE) {
         packet.payload = slot->body + slot->payload_at;
         reader->position.slots++;
-        reader->watched = 0;
+        reader->watched = reader->shuttled = 0;
     } else if (slot->payload_at < PLAIT_IN_DATA_AREA) {
         packet.payload = plait_reader_hold_shuttles(reader, slot);
         reader->position.slots++;
@@ -94,6 +109,7 @@ PLAIT_ALWAYS_INLINE struct plait_delivery plait_reader_take(struct plait_reader 
         plait_reader_prefetch(reader, offset, plait_min(packet.size, PAYLOAD_AHEAD));
         packet.payload = reader->ring->data + offset;
         reader->watched = packet.size <= PLAIT_SHORT_PAYLOAD ? slot->size : 0;
+        reader->shuttled = 0;
     }
     plait_reader_aim(reader);
     return packet;

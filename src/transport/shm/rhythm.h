@@ -5,19 +5,19 @@
  * rests before its first look, for as long as makes most first looks succeed.
  *
  * A slow answer shows that the two processes are not in step, and the rest dwindles. A quick one
- * would go unnoticed, so now and then a trial does without the rest, and cuts it to that wait. */
+ * would go unnoticed, so now and then a trial does without the rest, and cuts it to that wait.
+ *
+ * While answers are prompt, a payload in a shuttle is fetched along with the first look, which
+ * saves a trip. Otherwise that would take its lines from a writer who has yet to fill them. */
 #pragma once
 
 #include "transport/shm/route.h"
 
-/* In the ticks of plait_cpu_relax_for(). */
-enum { PLAIT_TICKS_PER_LOOK = 8, PLAIT_CLOSE_TRIP_TICKS = 8, PLAIT_DISTANT_TRIP_TICKS = 40 };
-
 /* Between close cores a pause is as long as half a trip, so the first looks do without. */
-enum { PLAIT_BRISK_LOOKS = 16, PLAIT_BRISK_GAP_TICKS = 2, PLAIT_TICKS_PER_BRISK_LOOK = 4 };
+enum { PLAIT_BRISK_LOOKS = 16, PLAIT_BRISK_GAP_TICKS = 2 };
 
 enum {
-    PLAIT_TRIPS_IN_STEP = 8, /* the longest such wait */
+    PLAIT_PROMPT_WAITS = 3,
     /* A prime, so that it falls on each wait of a program's loop in turn. */
     PLAIT_WAITS_PER_TRIAL = 23,
     /* A rest's length shrinks by 1 after a hit, so it settles where one look in seven is early. */
@@ -31,26 +31,43 @@ static inline unsigned plait_rest_ticks(struct plait_rest rest)
     return rest.until_trial > 0 ? rest.length / PLAIT_REST_PER_TICK : 0;
 }
 
-static inline unsigned plait_ticks_per_look(enum plait_distance distance)
+static inline bool plait_rest_ends_in_answer(struct plait_rest rest)
 {
-    return distance == PLAIT_CLOSE ? PLAIT_TICKS_PER_BRISK_LOOK : PLAIT_TICKS_PER_LOOK;
+    return rest.until_trial > 0 && rest.prompt_waits == PLAIT_PROMPT_WAITS;
+}
+
+/* In the ticks of plait_cpu_relax_for(). */
+struct plait_tempo {
+    unsigned look, trip;
+    unsigned step; /* the longest wait of processes that are in step */
+};
+
+static inline struct plait_tempo plait_tempo_at(enum plait_distance distance)
+{
+    if (distance == PLAIT_CLOSE)
+        return (struct plait_tempo){.look = 4, .trip = 8, .step = 128};
+    if (distance == PLAIT_DISTANT)
+        return (struct plait_tempo){.look = 8, .trip = 40, .step = 320};
+    return (struct plait_tempo){.look = 8};
 }
 
 /* The rest was followed by so many looks in vain. */
 static inline void plait_rest_adapt(struct plait_rest *rest, unsigned misses,
                                     enum plait_distance distance)
 {
-    unsigned trip = distance == PLAIT_DISTANT ? PLAIT_DISTANT_TRIP_TICKS
-                    : distance == PLAIT_CLOSE ? PLAIT_CLOSE_TRIP_TICKS
-                                              : 0;
-    unsigned waited = plait_rest_ticks(*rest) + misses * plait_ticks_per_look(distance);
+    struct plait_tempo tempo = plait_tempo_at(distance);
+    unsigned waited = plait_rest_ticks(*rest) + misses * tempo.look;
+    if (misses * tempo.look <= tempo.trip)
+        rest->prompt_waits += rest->prompt_waits < PLAIT_PROMPT_WAITS;
+    else if (rest->until_trial > 0)
+        rest->prompt_waits = 0;
     if (rest->until_trial-- == 0) {
         rest->until_trial = PLAIT_WAITS_PER_TRIAL - 1;
         rest->length =
-            (uint16_t)plait_min(rest->length, (size_t)(waited + trip) * PLAIT_REST_PER_TICK);
+            (uint16_t)plait_min(rest->length, (size_t)(waited + tempo.trip) * PLAIT_REST_PER_TICK);
     } else if (misses == 0) {
         rest->length -= rest->length > 0;
-    } else if (waited <= PLAIT_TRIPS_IN_STEP * trip) {
+    } else if (waited <= tempo.step) {
         rest->length += PLAIT_REST_PER_EARLY_LOOK;
     } else {
         rest->length -= rest->length / PLAIT_REST_DWINDLES_BY;
@@ -76,6 +93,8 @@ PLAIT_ALWAYS_INLINE bool plait_rhythm_watch(struct plait_route *route, unsigned 
     bool is_answer = looks > 1 && route->watched_after != route->written.slots;
     if (is_answer && plait_rest_ticks(route->rest) > 0)
         plait_cpu_relax_for(plait_rest_ticks(route->rest));
+    if (is_answer && route->way_back->shuttled && plait_rest_ends_in_answer(route->rest))
+        plait_reader_foresee(route->way_back);
     unsigned misses = plait_route_watch(route, looks);
     if (is_answer) {
         route->watched_after = route->written.slots;

@@ -12,7 +12,8 @@ enum plait_distance { PLAIT_UNKNOWN_DISTANCE, PLAIT_CLOSE, PLAIT_DISTANT };
 /* See rhythm.h. */
 struct plait_rest {
     uint16_t length;
-    uint16_t until_trial; /* waits */
+    uint8_t until_trial;  /* waits */
+    uint8_t prompt_waits; /* in a row, up to PLAIT_PROMPT_WAITS */
 };
 
 /* All zeros until the first packet. */
