@@ -87,18 +87,18 @@ PLAIT_ALWAYS_INLINE unsigned plait_route_watch(const struct plait_route *route, 
     return misses;
 }
 
-/* Whether a packet from that process comes within so many looks, after a rest. */
+/* Whether a packet from that process comes within so many looks, at most 255, after a rest. */
 PLAIT_ALWAYS_INLINE bool plait_rhythm_watch(struct plait_route *route, unsigned looks)
 {
-    bool is_answer = looks > 1 && route->watched_after != route->written.slots;
-    if (is_answer && plait_rest_ticks(route->rest) > 0)
+    if (looks <= 1 || route->watched_after == route->written.slots)
+        return plait_route_watch(route, looks) < looks;
+    route->watched_after = route->written.slots;
+    /* There is time for this now, which there was not when the last answer came. */
+    plait_rest_adapt(&route->rest, route->misses, route->distance);
+    if (plait_rest_ticks(route->rest) > 0)
         plait_cpu_relax_for(plait_rest_ticks(route->rest));
-    if (is_answer && route->way_back->shuttled && plait_rest_ends_in_answer(route->rest))
+    if (route->way_back->shuttled && plait_rest_ends_in_answer(route->rest))
         plait_reader_foresee(route->way_back);
-    unsigned misses = plait_route_watch(route, looks);
-    if (is_answer) {
-        route->watched_after = route->written.slots;
-        plait_rest_adapt(&route->rest, misses, route->distance);
-    }
-    return misses < looks;
+    route->misses = (uint8_t)plait_route_watch(route, looks);
+    return route->misses < looks;
 }

@@ -32,9 +32,10 @@ struct plait_route {
     /* `written.slots` at the latest watch of rhythm.h, and at the latest before a poll. */
     uint32_t watched_after, lingered_after;
     struct plait_rest rest;
+    uint8_t misses; /* after the latest rest */
     uint8_t distance, distant_votes;
     bool is_private;
-    char gap[57]; /* so that threads with different routes share no line */
+    char gap[56]; /* so that threads with different routes share no line */
 };
 
 /* By process. */
