@@ -45,7 +45,14 @@ static void index_posted(struct plait_context *context)
     }
 }
 
-struct plait_posted *plait_match_search_posted(struct plait_context *context, int source, int tag)
+static struct plait_posted *look_up_posted(const struct plait_context *context, uint64_t key)
+{
+    struct plait_table_entry *entry = plait_table_find(&context->posted_table, key);
+    return entry ? PLAIT_CONTAINER_OF(entry, struct plait_posted, entry) : NULL;
+}
+
+static PLAIT_NOINLINE struct plait_posted *search_posted(struct plait_context *context, int source,
+                                                         int tag)
 {
     struct plait_list *link = context->posted.next;
     for (int depth = 0; depth < SCAN_DEPTH && context->posted_table.count == 0; depth++) {
@@ -59,15 +66,21 @@ struct plait_posted *plait_match_search_posted(struct plait_context *context, in
     index_posted(context);
     struct plait_posted *oldest = NULL;
     for (unsigned patterns = context->posted_patterns; patterns; patterns &= patterns - 1) {
-        uint64_t key = key_of((unsigned)__builtin_ctz(patterns), source, tag);
-        struct plait_table_entry *entry = plait_table_find(&context->posted_table, key);
-        if (!entry)
-            continue;
-        struct plait_posted *receive = PLAIT_CONTAINER_OF(entry, struct plait_posted, entry);
-        if (!oldest || receive->age < oldest->age)
+        struct plait_posted *receive =
+            look_up_posted(context, key_of((unsigned)__builtin_ctz(patterns), source, tag));
+        if (receive && (!oldest || receive->age < oldest->age))
             oldest = receive;
     }
     return oldest;
+}
+
+/* A receive in the table is older than all that are not. */
+struct plait_posted *plait_match_search_posted(struct plait_context *context, int source, int tag)
+{
+    struct plait_posted *receive = context->posted_patterns == 1U << PLAIT_EXACT
+                                       ? look_up_posted(context, key_of(PLAIT_EXACT, source, tag))
+                                       : NULL;
+    return receive ? receive : search_posted(context, source, tag);
 }
 
 /* The messages that are not in the table under this pattern yet are the youngest. */

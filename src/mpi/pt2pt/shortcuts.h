@@ -57,10 +57,19 @@ PLAIT_ALWAYS_INLINE int plait_irecv_inline(void *buf, int64_t count,
                                            struct plait_datatype *datatype, int source, int tag,
                                            struct plait_comm *comm, struct plait_request **request)
 {
-    if (!plait_is_plain(datatype, source))
-        return plait_irecv(buf, count, datatype, source, tag, comm, request);
     struct plait_span span = plait_host_span_of(buf, count, datatype);
-    *request = plait_request_create(&plait_receive_kind, comm, NULL);
-    plait_receive_on_request(*request, &span, source, tag, comm);
+    struct plait_context *context = comm->pt2pt.context;
+    /* What is left makes no call, and so has few registers to save. */
+    if (plait_unlikely(!plait_is_plain(datatype, source) || span.size >= PLAIT_STANDBY_BYTES ||
+                       !plait_list_is_empty(&context->unexpected) || !plait_request_pool.vacant)) {
+        struct plait_request *receive;
+        int error = plait_irecv(buf, count, datatype, source, tag, comm, &receive);
+        *request = receive;
+        return error;
+    }
+    struct plait_request *receive = plait_request_create(&plait_receive_kind, comm, NULL);
+    plait_transfer_begin(plait_transfer_prepared(&receive->transfer, plait_complete_owner), &span);
+    plait_transfer_post(&receive->transfer, context, source, tag);
+    *request = receive;
     return 0;
 }

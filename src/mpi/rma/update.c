@@ -130,16 +130,21 @@ static void write_word(void *bytes, size_t size, uint64_t value)
         memcpy(bytes, &value, 4);
 }
 
+static bool is_counting(struct plait_update update)
+{
+    return update.op == PLAIT_OP_SUM && plait_basics[update.basic].family == PLAIT_FAMILY_INTEGER;
+}
+
 /* Returns the old value. */
-static uint64_t apply_to_word(struct plait_update update, void *word, size_t size,
-                              const char *operand)
+PLAIT_ALWAYS_INLINE uint64_t apply_to_word(struct plait_update update, void *word, size_t size,
+                                           const char *operand)
 {
     if (update.op == PLAIT_OP_NO_OP)
         return load_word(word, size);
     uint64_t value = read_word(operand, size);
     if (update.op == PLAIT_OP_COMPARE_AND_SWAP)
         return swap_word_if(word, size, read_word(operand + size, size), value);
-    if (update.op == PLAIT_OP_SUM && plait_basics[update.basic].family == PLAIT_FAMILY_INTEGER)
+    if (is_counting(update))
         return add_to_word(word, size, value);
 
     plait_kernel *kernel = update.op == PLAIT_OP_REPLACE ? NULL : reducer_for(update).kernel;
@@ -187,9 +192,9 @@ PLAIT_ALWAYS_INLINE bool suits_instruction(const struct plait_control *control,
            !atomic_load_explicit(&control->needs_latch, memory_order_relaxed);
 }
 
-bool plait_update_word(const struct plait_win *win, const struct plait_target *target,
-                       struct plait_update update, void *word, size_t size, const void *operand,
-                       void *before)
+PLAIT_ALWAYS_INLINE bool update_word(const struct plait_win *win, const struct plait_target *target,
+                                     struct plait_update update, void *word, size_t size,
+                                     const void *operand, void *before)
 {
     const struct plait_control *control = target->control;
     if (!suits_instruction(control, update, word, size))
@@ -203,6 +208,23 @@ bool plait_update_word(const struct plait_win *win, const struct plait_target *t
     if (allowed && before)
         write_word(before, size, old);
     return allowed;
+}
+
+static PLAIT_NOINLINE bool update_any_word(const struct plait_win *win,
+                                           const struct plait_target *target,
+                                           struct plait_update update, void *word, size_t size,
+                                           const void *operand, void *before)
+{
+    return update_word(win, target, update, word, size, operand, before);
+}
+
+/* A counter gets a copy of its own, which calls nothing. */
+bool plait_update_word(const struct plait_win *win, const struct plait_target *target,
+                       struct plait_update update, void *word, size_t size, const void *operand,
+                       void *before)
+{
+    return is_counting(update) ? update_word(win, target, update, word, size, operand, before)
+                               : update_any_word(win, target, update, word, size, operand, before);
 }
 
 void plait_update_apply(const struct plait_win *win, const struct plait_target *target,
