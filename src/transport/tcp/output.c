@@ -15,7 +15,7 @@ enum {
     /* A payload this large is written from where it lies. Any copy is made while it travels. */
     LENT_BYTES = 8 * 1024,
     /* Beyond this, packets wait in the engine, where a small one can overtake bulk data. */
-    UNWRITTEN_BYTES = 2 * PLAIT_TCP_LENT_PAYLOAD,
+    UNWRITTEN_BYTES = PLAIT_TCP_LENT_PAYLOAD,
     /* A receipt rides along once it frees this much. */
     RIDING_RECEIPT_BYTES = 16 * 1024,
     /* Unhurried packets wait while this much bulk data comes in. */

@@ -6,7 +6,7 @@
 /* Large enough that a system call costs little beside the copy, and small enough to stripe. */
 enum { PLAIT_TCP_PAYLOAD = 256 * 1024 };
 /* Over one path, a payload that is not copied may be larger. Each read also costs an ACK. */
-enum { PLAIT_TCP_LENT_PAYLOAD = 4 * PLAIT_TCP_PAYLOAD };
+enum { PLAIT_TCP_LENT_PAYLOAD = 8 * PLAIT_TCP_PAYLOAD };
 
 /* Listen, and start the thread that watches the sockets. Processes of one host pass different
  * `turn`s. */
