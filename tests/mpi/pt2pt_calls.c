@@ -327,6 +327,37 @@ static void test_generalized_request(void)
     CHECK(calls == 111 && status.MPI_TAG == 7 && count_in(&status) == 3);
 }
 
+/* Rank 1 answers rank 0 until that has heard from rank 2, who speaks once, and late. */
+static void test_a_busy_sender_hides_no_other_from_wildcards(void)
+{
+    enum { TAG = 77, ROUNDS_ALONE = 100 };
+    if (size_of(WORLD) < 3)
+        return;
+    int goes_on = 1;
+    if (rank == 0) {
+        for (int round = 0; goes_on; round++) {
+            if (round == ROUNDS_ALONE)
+                MPI_Send(&goes_on, 1, MPI_INT, 2, TAG, WORLD);
+            MPI_Send(&goes_on, 1, MPI_INT, 1, TAG, WORLD);
+            int sender;
+            do {
+                MPI_Status status;
+                MPI_Recv(&sender, 1, MPI_INT, MPI_ANY_SOURCE, TAG, WORLD, &status);
+                CHECK(sender == status.MPI_SOURCE);
+                goes_on &= sender == 1;
+            } while (sender != 1);
+        }
+        MPI_Send(&goes_on, 1, MPI_INT, 1, TAG, WORLD);
+    } else if (rank <= 2) {
+        do {
+            MPI_Recv(&goes_on, 1, MPI_INT, MPI_ANY_SOURCE, TAG, WORLD, MPI_STATUS_IGNORE);
+            if (goes_on)
+                MPI_Send(&rank, 1, MPI_INT, 0, TAG, WORLD);
+        } while (goes_on && rank == 1);
+    }
+    MPI_Barrier(WORLD);
+}
+
 int main(int argc, char **argv)
 {
     MPI_Init(&argc, &argv);
@@ -353,6 +384,7 @@ int main(int argc, char **argv)
     test_request_twice_in_an_array();
     test_sendrecv_with_oneself_keeps_the_order();
     test_a_claimed_message_fails_on_its_communicator();
+    test_a_busy_sender_hides_no_other_from_wildcards();
     test_proc_null();
     test_generalized_request();
     free(out);

@@ -40,7 +40,8 @@ static void receive_next(int size, bool probes)
     bytes[size] = 0xee;
     if (probes)
         probe_next(size);
-    MPI_Recv(bytes, size + 1, MPI_BYTE, !rank, received % 2 ? tag : MPI_ANY_TAG, MPI_COMM_WORLD,
+    int source = received % 100 < 40 ? MPI_ANY_SOURCE : !rank;
+    MPI_Recv(bytes, size + 1, MPI_BYTE, source, received % 2 ? tag : MPI_ANY_TAG, MPI_COMM_WORLD,
              &status);
     MPI_Get_count(&status, MPI_BYTE, &count);
     fill(expected, size, received++);

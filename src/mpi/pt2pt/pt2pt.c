@@ -79,12 +79,38 @@ int plait_isend(const void *buf, int64_t count, struct plait_datatype *datatype,
     return error;
 }
 
+/* A worker's wildcard is mostly met by its master. Once one rank has met several in a row, its ring
+ * is watched first. */
+static PLAIT_NOINLINE int receive_from_any(const struct plait_span *span, int tag,
+                                           struct plait_comm *comm, struct plait_status *status)
+{
+    enum { TELLING_RUN = 4 };
+    static struct {
+        uint64_t context;
+        int source, length;
+    } run;
+    uint64_t context = comm->pt2pt.id;
+    if (run.context == context && run.length == TELLING_RUN &&
+        plait_receive_at_once(span, run.source, tag, comm, status))
+        return 0;
+    struct plait_status own;
+    status = status ? status : &own;
+    int error = plait_receive_and_wait(span, PLAIT_ANY_SOURCE, tag, comm, status);
+    bool goes_on = run.context == context && run.source == status->source;
+    run.context = context;
+    run.source = status->source;
+    run.length = goes_on ? run.length + (run.length < TELLING_RUN) : 1;
+    return error;
+}
+
 int plait_recv(void *buf, int64_t count, struct plait_datatype *datatype, int source, int tag,
                struct plait_comm *comm, struct plait_status *status)
 {
     if (plait_unlikely(plait_concurrent))
         return plait_recv_concurrently(buf, count, datatype, source, tag, comm, status);
     struct plait_span span = plait_span_of(buf, count, datatype);
+    if (source == PLAIT_ANY_SOURCE)
+        return receive_from_any(&span, tag, comm, status);
     if (plait_receive_at_once(&span, source, tag, comm, status))
         return 0;
     return plait_receive_and_wait(&span, source, tag, comm, status);

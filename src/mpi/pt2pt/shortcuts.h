@@ -44,7 +44,7 @@ PLAIT_ALWAYS_INLINE int plait_recv_inline(void *buf, int64_t count, struct plait
                                           int source, int tag, struct plait_comm *comm,
                                           struct plait_status *status)
 {
-    if (!plait_is_plain(datatype, source))
+    if (source < 0 || !plait_is_plain(datatype, source))
         return plait_recv(buf, count, datatype, source, tag, comm, status);
     struct plait_span span = plait_host_span_of(buf, count, datatype);
     if (plait_likely(plait_receive_at_once(&span, source, tag, comm, status)))
