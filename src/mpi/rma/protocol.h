@@ -104,7 +104,7 @@ struct plait_tie {
     struct plait_tally operands, results; /* loans of the user's buffers */
     uint64_t last_uncopied;               /* among the results */
     struct plait_list fetches;            /* that await their results, oldest first */
-    struct loan *spare_loan;
+    struct plait_loan *spare_loan;
     struct plait_list busy;         /* in the window's list, while a request or a move is open */
     struct plait_layout *described; /* referenced */
     struct plait_expectation expectation;
@@ -145,7 +145,7 @@ void plait_tie_note(const struct plait_tie *tie, enum plait_rma_handler handler,
 /* Have the engine pass these messages to their handlers. */
 void plait_rma_register_handlers(void);
 
-/* In origin.c. */
+/* In pending.c. */
 plait_active_handler plait_on_receipt, plait_on_result, plait_on_standby_result, plait_on_refusal,
     plait_on_brief_receipt, plait_on_brief_result;
 /* In target.c. */
