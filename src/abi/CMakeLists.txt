@@ -30,9 +30,10 @@ function(add_abi abi name soversion include_dir library_dir)
     add_custom_target(generate_${abi} DEPENDS ${generated_dir}/stamp)
 
     # These are large, and built three times. Nobody inspects their variables, and the sanitizers
-    # take nine times as long to compile them optimised.
-    set_source_files_properties(${generated} PROPERTIES
-        COMPILE_OPTIONS "-g1;$<$<BOOL:${PLAIT_SANITIZE}>:-O0>")
+    # take nine times as long to compile them optimised. The report of a hang needs the exported
+    # function on the stack, so GCC must not move its body to another.
+    set(options -g1 $<$<BOOL:${PLAIT_SANITIZE}>:-O0> $<$<C_COMPILER_ID:GNU>:-fno-partial-inlining>)
+    set_source_files_properties(${generated} PROPERTIES COMPILE_OPTIONS "${options}")
 
     file(GLOB own_sources CONFIGURE_DEPENDS ${abi}/*.c)
     add_library(mpi_${abi} SHARED ${generated} ${shared_sources} ${own_sources})

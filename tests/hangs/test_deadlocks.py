@@ -110,6 +110,8 @@ class Deadlocks(TestCase):
         self.assertEqual(result.returncode, 1)
         for phrase in phrases:
             self.assertRegex(result.stderr, re.escape(str(phrase)).replace("\\~", ".*"))
+        for wait in re.findall(r": in MPI.* for \d+ s.*", result.stderr):
+            self.assertIn(", at ", wait)
         if "two hosts" in layout:
             self.assertRegex(result.stderr, r" on (\S+,)?b[,:]")
         if case == "ring":
