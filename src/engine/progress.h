@@ -21,12 +21,10 @@ void plait_engine_stop(void);
  * Concurrent threads may make progress, wait and poll too. They exclude the others when need be. */
 bool plait_progress(void);
 
-/* The same, but for the packets that plait_transport_look() has found. Not for concurrent threads.
- */
+/* The same for the packets that plait_transport_look() has found. Not for concurrent threads. */
 bool plait_progress_on_news(void);
 
-/* plait_progress() where the user's code must not run, as in a thread that has borrowed the engine.
- */
+/* Progress where the user's code must not run, as in a thread that has borrowed the engine. */
 bool plait_progress_without_tasks(void);
 extern bool plait_tasks_must_wait; /* true during that call */
 

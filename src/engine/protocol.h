@@ -69,7 +69,7 @@ struct plait_reply {
 
 struct plait_fetch {
     struct plait_reply part;
-    bool may_cut_anywhere; /* else pieces are as `absorb` needs them: see transfer.h */
+    uint64_t may_cut_anywhere; /* if 0, pieces are as `absorb` needs them: see transfer.h */
 };
 
 struct plait_write {

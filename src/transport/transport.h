@@ -157,8 +157,8 @@ static inline unsigned plait_transport_spin(int process)
     return 0;
 }
 
-/* A look is at the way from that process alone. What it finds is news, until that is taken or a
- * poll is made. Not for concurrent threads. */
+/* Only a fabric allows looks, so these are in fabric.c. What a look finds is news, until that
+ * is taken or a poll is made. Not for concurrent threads. */
 void plait_transport_look(void);
 bool plait_transport_has_news(void);
 bool plait_transport_take_news(plait_packet_handler *const *handlers);
