@@ -303,7 +303,9 @@ bool plait_shm_send(int process, const struct plait_packet *packet)
         unsigned berth = plait_shuttle_find(route->shuttles, packet->size, bytes_after(packet));
         if (berth != PLAIT_NO_BERTH)
             return send_in_shuttle(route, berth, packet);
-        if (packet->can_wait && plait_shuttles_are_away(route->shuttles))
+        /* A close core takes lines back in less time than it would wait. */
+        if (packet->can_wait && route->distance != PLAIT_CLOSE &&
+            plait_shuttles_are_away(route->shuttles))
             return false;
     }
     struct place place;
